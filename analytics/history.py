@@ -1,0 +1,73 @@
+"""What analysis reads: one lane's recent runs, and what is on record about its tests and its peers.
+
+Times are naive UTC `datetime64[s]` in frames, and aware `datetime` elsewhere.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from analytics.verdicts import Exclusion, Finding
+
+
+@dataclass(frozen=True)
+class LaneFacts:
+    name: str
+    architecture: str = ""  # empty when unknown
+    accelerator: str = ""  # "cuda", "rocm" and so on; "none" for a CPU lane; empty when unknown
+    coverage: bool = False
+    reference: str = ""  # the lane that a maintainer or uploader named; empty leaves the choice to analysis
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What one run's inventories registered. It proves absence only for tests whose scope it covers in full."""
+
+    tests: NDArray[np.int64]
+    scopes: frozenset[int]
+
+
+@dataclass(frozen=True)
+class History:
+    """A window of one lane. Matrices have a row per run, oldest first, and a column per test."""
+
+    lane: LaneFacts
+    runs: pd.DataFrame
+    """run_id; at (the commit's place in history, which orders the rows); started; commit ("" is unknown); branch; pr;
+    tracked (on the lane's tracked branch: none is, on a lane of pull requests); trial; full (not declared partial,
+    every shard came, the build did not fail); host; toolchain (text that changes when the lane's facts do);
+    default_limit (seconds or NaN); limit_set and listing (a position in the fields below, or -1)."""
+    tests: pd.DataFrame
+    """Indexed by test id, ascending. family (equal for the cases of one typed or parameterised test, else 0);
+    suite (equal for related tests); scope (equal for tests that one kind of inventory would list)."""
+    outcome: NDArray[np.uint8]  # the final Outcome
+    seconds: NDArray[np.float32]  # of the final attempt; NaN when unknown
+    attempts: NDArray[np.uint8]  # executed attempts; 0 when skipped, disabled, not run or absent
+    failures: pd.DataFrame
+    """One row per red attempt, those followed by a pass included: row, column, outcome, seconds, cause (0: no text)."""
+    limit_sets: NDArray[np.float32]  # a row per set; inf is no limit; NaN with an origin means that the default holds
+    limit_origins: NDArray[np.uint8]  # LimitOrigin, shaped like limit_sets
+    listings: Sequence[Listing]
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another active lane of the project."""
+
+    lane: LaneFacts
+    snapshot: pd.DataFrame  # as its own analysis returned it
+
+
+@dataclass(frozen=True)
+class Record:
+    """What outlasts the window."""
+
+    quarantines: pd.DataFrame
+    """Past and present entries that cover the lane: test_id, mode, since, until (NaT while in force), rate (the failure
+    rate on record when it was made, or NaN)."""
+    raised_limits: pd.Series  # accepted timeout raises, in seconds, by test id
+    exclusions: Sequence[Exclusion] = ()  # ledger entries that began before the window and were open at its start
+    findings: Sequence[Finding] = ()  # the lane's findings before this analysis

@@ -1,0 +1,122 @@
+"""What analysis says. Plain values, stored as they are, so that pages, the API and the email agree."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    FLAKY = "flaky"
+    BROKEN = "broken"
+    TIMEOUT = "timeout"
+    HANG = "hang"
+
+
+class How(StrEnum):
+    ABSENT = "absent"
+    DISABLED = "disabled"
+    SKIPPED = "skipped"
+    QUARANTINED = "quarantined"
+
+
+class Action(StrEnum):
+    DISABLE = "disable"
+    RE_ENABLE = "re-enable"
+    RAISE_TIMEOUT = "raise-timeout"
+    FIX = "fix"
+    TRIAL = "trial"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    test_id: int
+    kind: Kind
+    summary: str  # one plain sentence, without the test's name
+    since: datetime
+    since_commit: str = ""  # for a broken test, the first bad commit
+    last_good_commit: str = ""
+    strip: str = ""  # the newest outcomes, oldest first: an Outcome's digit, or "r" for a pass after a retry
+    runs: int = 0
+    failures: int = 0
+    rate: float | None = None
+    rate_low: float | None = None
+    rate_high: float | None = None
+    red_runs: int = 0
+    minutes_lost: float = 0
+    cost: float = 0  # what findings are ranked by
+    cause: int = 0  # the commonest
+    host: str = ""  # set when the failures are confined to it
+    relapsed: bool = False
+    limit: float | None = None
+    limit_origin: str = "unknown"
+    median: float | None = None
+    p95: float | None = None
+    pressure: float | None = None  # p95 over the limit
+    timeout_chance: float | None = None  # in the next run
+    crosses_on: date | None = None
+    step_commit: str = ""
+    step_ratio: float | None = None
+    slowdown: float | None = None  # against the reference lane
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exclusion:
+    """One spell during which a lane did not run a test."""
+
+    test_id: int
+    how: How
+    since: datetime
+    since_commit: str = ""
+    until: datetime | None = None
+    until_commit: str = ""
+    returned: bool = False  # whether it ended because the test ran again, rather than being deleted
+    before: str = ""  # how the test behaved just before, as a phrase
+    rate_before: float | None = None
+    passes_elsewhere: bool = False
+    runs_nowhere: bool = False
+    clean_runs: int = 0  # progress towards re-enabling
+    clean_runs_needed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recommendation:
+    test_id: int
+    action: Action
+    reason: str  # the evidence in plain sentences, without the test's name
+    priority: float  # comparable across actions and lanes; highest first
+    group: str  # equal, within a lane, for the items of one cause or family
+    fingerprint: str  # changes only when the evidence changes enough to undo a dismissal
+    mode: str = ""  # "skip" or "mute": how to disable, or "mute" to bring a test back muted first
+    timeout: float | None = None
+    runs_nowhere: bool = False  # whether following it would leave the test running on no lane
+    clean_runs: int = 0
+    clean_runs_needed: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitChange:
+    test_id: int | None  # None for the lane's default
+    at: datetime
+    commit: str
+    old: float | None  # None is no limit
+    new: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Week:
+    """A lane at the end of a week, as it would have been judged then."""
+
+    monday: date
+    tests: int
+    flaky: int
+    broken: int
+    pressured: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaneHealth:
+    reference: str = ""  # the lane that this one was compared with
+    due_at: datetime | None = None  # the lane is late once this has passed without a run
+    tests: int = 0
+    tests_with_limit: int = 0
+    warnings: tuple[str, ...] = ()  # plain sentences, such as on a jump in skips
