@@ -4,6 +4,8 @@ import argparse
 import sys
 from importlib import import_module
 
+from lanewatch.errors import CommandError
+
 # Each module has `add_arguments(parser)` and `run(arguments) -> exit code`.
 COMMANDS = {
     "serve": ("lanewatch.commands.serve", "run the database, web server, worker and scheduler on this machine"),
@@ -23,4 +25,8 @@ def main() -> int:
             command.add_arguments(subparser)
             subparser.set_defaults(handler=command.run)
     arguments = parser.parse_args()
-    return int(arguments.handler(arguments))
+    try:
+        return int(arguments.handler(arguments))
+    except CommandError as error:
+        print(error, file=sys.stderr)
+        return 1

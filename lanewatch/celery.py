@@ -1,0 +1,52 @@
+"""The Celery app. It is configured without Django, so that the scheduler need not load it."""
+
+import os
+from typing import Any
+
+from celery import Celery
+from celery.schedules import crontab
+
+from lanewatch.home import folder
+
+SWEEP_SECONDS = 5
+REPORT_SECONDS = 300
+
+
+def _broker() -> dict[str, Any]:
+    if url := os.environ.get("CELERY_BROKER_URL"):
+        return {"broker_url": url, "broker_transport_options": {"socket_connect_timeout": 1, "socket_timeout": 5}}
+    queue = str(folder("queue"))
+    return {
+        "broker_url": "filesystem://",
+        "broker_transport_options": {
+            "data_folder_in": queue,
+            "data_folder_out": queue,
+            "control_folder": str(folder("queue-control")),
+            "polling_interval": 0.05,
+        },
+    }
+
+
+def _every(schedule: int | crontab, task: str, expires: int) -> dict[str, Any]:
+    return {"task": task, "schedule": schedule, "options": {"expires": expires}}
+
+
+app = Celery("lanewatch")
+app.conf.update(
+    **_broker(),
+    # The database holds the work and a message only announces it, so losing one costs a sweep's delay at most.
+    task_ignore_result=True,
+    task_publish_retry=False,
+    broker_connection_timeout=1,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    worker_enable_remote_control=False,
+    worker_hijack_root_logger=False,
+    beat_schedule={
+        "sweep": _every(SWEEP_SECONDS, "ingest.tasks.work", expires=2 * SWEEP_SECONDS),
+        "reports": _every(REPORT_SECONDS, "dashboards.tasks.send_reports", expires=REPORT_SECONDS),
+        "retention": _every(crontab(hour=3, minute=17), "results.tasks.apply_retention", expires=12 * 3600),
+    },
+)
+app.set_default()  # the current app is per thread, and the web server has many
+app.autodiscover_tasks()

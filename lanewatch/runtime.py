@@ -1,0 +1,62 @@
+"""How a command gets a database and Django, with or without a server running beside it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lanewatch.errors import CommandError
+from lanewatch.home import home
+from lanewatch.stack.cluster import Cluster
+
+MIGRATION_LOCK = 0x4C414E45  # any number that no other advisory lock uses
+
+
+def use_settings() -> None:
+    # Not setdefault: the shell may still name the settings of another Django project.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "lanewatch.settings"
+
+
+@contextmanager
+def database() -> Iterator[Cluster | None]:
+    """Keep the private cluster up, unless DATABASE_URL names an outside server."""
+    if os.environ.get("DATABASE_URL"):
+        yield None
+        return
+    cluster = Cluster(home())
+    with cluster.in_use():
+        yield cluster
+
+
+@contextmanager
+def django_ready(*, migrated: bool = True) -> Iterator[None]:
+    """Set Django up on a running database. Import models inside the block."""
+    import django
+    from django.db import OperationalError, connection
+
+    with database():
+        use_settings()
+        django.setup()
+        try:
+            connection.ensure_connection()
+        except OperationalError as error:
+            raise CommandError(f"Cannot reach the database: {' '.join(str(error).split())}") from error
+        try:
+            if migrated:
+                migrate()
+            yield
+        finally:
+            connection.close()
+
+
+def migrate() -> None:
+    """Apply pending migrations, one process at a time."""
+    from django.core.management import call_command
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

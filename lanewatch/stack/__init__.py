@@ -1,0 +1,1 @@
+"""The processes that make up a Lanewatch on one machine. Nothing here imports Django at load."""

@@ -1,0 +1,79 @@
+"""Finds PostgreSQL's programs on this machine, and installs them from conda-forge where there are none."""
+
+import asyncio
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from platformdirs import site_cache_path, user_cache_path
+
+from lanewatch.errors import CommandError
+from lanewatch.home import locked
+
+OLDEST_MAJOR = 14  # Django's own minimum
+INSTALLED_MAJOR = 17
+# Debian, Red Hat, Homebrew and Postgres.app keep the server's programs off PATH.
+USUAL_PLACES = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "Applications/Postgres.app/Contents/Versions/*/bin",
+)
+
+
+def programs(major: int | None = None) -> Path:
+    """The folder of programs of this major version, or of the newest one at hand."""
+    found = _on_this_machine()
+    major = major or max(found, default=INSTALLED_MAJOR)
+    return found.get(major) or _install(major)
+
+
+def _on_this_machine() -> dict[int, Path]:
+    folders = [folder for pattern in USUAL_PLACES for folder in Path("/").glob(pattern)]
+    if on_path := shutil.which("initdb"):
+        folders.append(Path(on_path).resolve().parent)
+    found = {_major(folder): folder for folder in set(folders) if _can_run(folder / "postgres")}
+    return {major: folder for major, folder in found.items() if major >= OLDEST_MAJOR}
+
+
+def _can_run(server: Path) -> bool:
+    # Root hands the server to another user, who cannot reach a conda environment under /root, say.
+    return server.exists() and (os.geteuid() != 0 or all(path.stat().st_mode & 0o001 for path in server.parents))
+
+
+def _major(folder: Path) -> int:
+    version = re.search(rb"\d+", subprocess.run([folder / "postgres", "--version"], capture_output=True).stdout)
+    return int(version[0]) if version else 0
+
+
+def _install(major: int) -> Path:
+    cache = site_cache_path("lanewatch") if os.geteuid() == 0 else user_cache_path("lanewatch")
+    prefix = cache / f"postgresql-{major}"
+    cache.mkdir(parents=True, exist_ok=True)
+    with locked(cache / "install.lock"):
+        if not (prefix / "complete").exists():
+            print(f"Installing PostgreSQL {major} from conda-forge into {prefix} (once)", file=sys.stderr)
+            # In a process of its own, so that a long-lived caller does not keep the solver's memory.
+            attempt = subprocess.run(
+                [sys.executable, "-m", __name__, str(major), prefix], capture_output=True, text=True, umask=0o022
+            )
+            if attempt.returncode:
+                cause = attempt.stderr.strip().rpartition("\n")[2].strip()
+                raise CommandError(f"Could not install PostgreSQL {major} ({cause}). Install it, or set DATABASE_URL.")
+            (prefix / "complete").touch()
+    return prefix / "bin"
+
+
+async def _download(major: str, prefix: Path) -> None:
+    from rattler import VirtualPackage, install, solve
+
+    records = await solve(["conda-forge"], [f"postgresql {major}.*"], virtual_packages=VirtualPackage.detect())
+    await install(records, prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(_download(sys.argv[1], Path(sys.argv[2])))
