@@ -1,0 +1,112 @@
+"""Fills a Report: what every format does alike once it has a test's name, outcome and output."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from itertools import islice
+from operator import itemgetter
+
+from analytics.outcomes import RED, Outcome
+from ingest.formats import limits, secrets
+from ingest.formats.records import Format, RefusedError, Report
+from ingest.formats.text import duration, head_and_tail, plain, time_limit
+from results.naming import Observed
+
+_SCANNED_CHARACTERS = 64 * 1024  # of a huge output; far more than is kept, so no secret is cut in two
+_SEARCHES = 1_000_000  # for one test's secrets in other tests' outputs, per report
+
+
+class Shared(dict[str | None, str]):
+    """Gives one object for equal strings, and "" for None."""
+
+    def __missing__(self, text: str | None) -> str:
+        self[text] = text or ""
+        return text or ""
+
+
+class Builder:
+    def __init__(self, kind: Format) -> None:
+        self.report = Report(kind)
+        self.shared = Shared()
+        self.duration: Callable[[str | None], float] = lru_cache(4096)(duration)
+        self._environments: dict[str, None] = {}
+        self._commands: dict[str, None] = {}
+        self._kept_characters = self._name_characters = self._checked = 0
+
+    def add(self, name: Observed, outcome: int, seconds: float) -> None:
+        self.report.names.append(name)
+        self.report.outcomes.append(outcome)
+        self.report.seconds.append(seconds)
+
+    def set_limit(self, text: str | None) -> None:
+        """Give the newest entry its time limit."""
+        if not math.isnan(seconds := time_limit(text)):
+            self.report.limits[len(self.report.names) - 1] = seconds
+
+    def note_secrets(self, environment: str, command: str) -> None:
+        """One test's secrets can show in another's output, through a shared log or server."""
+        if environment and len(self._environments) < limits.KEPT_SECRET_SOURCES:
+            self._environments[environment[:_SCANNED_CHARACTERS]] = None
+        discovered_only = command.endswith('"--gtest_also_run_disabled_tests"') and command.count('" "') < 3
+        if command and not discovered_only and len(self._commands) < limits.KEPT_SECRET_SOURCES:
+            self._commands[command[:_SCANNED_CHARACTERS]] = None
+
+    def keep_output(self, output: str, environment: str = "", command: str = "", entry: int = -1) -> None:
+        """Keep the output of a red attempt, or the reason for a skip. The newest entry is the default."""
+        entry %= len(self.report.names)
+        outcome = self.report.outcomes[entry]
+        if outcome not in RED and outcome != Outcome.SKIPPED:
+            return
+        in_full = outcome in RED and self._kept_characters < limits.KEPT_OUTPUTS_CHARACTERS
+        size = limits.KEPT_OUTPUT_CHARACTERS if in_full else limits.KEPT_REASON_CHARACTERS
+        if output := cleaned(output, size, environment, command):
+            self.report.outputs[entry] = self.shared[output]
+            self._kept_characters += len(output)
+
+    def check(self) -> None:
+        """Refuse a report that has grown past a limit. Parsers call this after each chunk."""
+        names = self.report.names
+        if len(names) > limits.MAX_CASES:
+            raise RefusedError(f"the report is over the limit of {limits.MAX_CASES:,} cases")
+        lengths = list(map(len, map(itemgetter(0), names[self._checked :])))
+        self._checked = len(names)
+        self._name_characters += sum(lengths)
+        if max(lengths, default=0) > limits.MAX_NAME_CHARACTERS:
+            raise RefusedError(f"a test's name is over the limit of {limits.MAX_NAME_CHARACTERS:,} characters")
+        if self._name_characters > limits.MAX_NAMES_CHARACTERS:
+            raise RefusedError(f"the names are over the limit of {limits.MAX_NAMES_CHARACTERS // limits.MIB} MiB")
+
+    def finish(self) -> Report:
+        self.check()
+        if max(map(len, self.shared.values()), default=0) > limits.MAX_NAME_CHARACTERS:
+            raise RefusedError(
+                f"a test's type, path or labels are over the limit of {limits.MAX_NAME_CHARACTERS:,} characters"
+            )
+        if outputs := set(self.report.outputs.values()):
+            found = [secret for text in self._environments for secret in secrets.in_environment(text)]
+            found += [secret for text in self._commands for secret in secrets.in_command(text)]
+            sought = secrets.longest_first(islice(dict.fromkeys(found), max(50, _SEARCHES // len(outputs))))
+            hidden = {output: secrets.without(output, sought) for output in outputs}
+            self.report.outputs = {entry: hidden[output] for entry, output in self.report.outputs.items()}
+        return self.report
+
+
+def cleaned(output: str, size: int, environment: str = "", command: str = "") -> str:
+    """Text that is fit to store: plain, without secrets, and at most `size` characters."""
+    output = plain(head_and_tail(output, _SCANNED_CHARACTERS))
+    if environment or command:
+        found = [*secrets.in_environment(plain(environment)), *secrets.in_command(plain(command))]
+        output = secrets.without(output, secrets.longest_first(found))
+    return head_and_tail(secrets.without_credentials(output).strip(), size)
+
+
+def number_twins(names: list[Observed], keys: Sequence[Hashable]) -> None:
+    """Tell apart, by their order, different tests that have one key."""
+    if len(set(keys)) == len(keys):
+        return
+    seen: Counter[Hashable] = Counter()
+    for entry, key in enumerate(keys):
+        if twin := seen[key]:
+            names[entry] = (*names[entry][:4], twin, *names[entry][5:])
+        seen[key] += 1

@@ -1,0 +1,63 @@
+"""The one record type that every format is read into. It is held in columns, since a report may be very long."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from analytics.outcomes import Outcome
+from results.naming import Observed
+
+
+class Format(StrEnum):
+    CTEST_XML = "ctest-xml"
+    CTEST_JUNIT = "ctest-junit"
+    CTEST_CONSOLE = "ctest-console"
+    CTEST_LOG = "ctest-lasttest-log"
+    CTEST_INVENTORY = "ctest-inventory"
+    GTEST_XML = "gtest-xml"
+    GTEST_JSON = "gtest-json"
+    GTEST_LIST_XML = "gtest-list-xml"
+    GTEST_LIST_JSON = "gtest-list-json"
+    JUNIT = "junit"
+    CTEST_PART = "ctest-part"  # another part of a CDash submission: facts about the run, and no results
+
+    @property
+    def is_inventory(self) -> bool:
+        return self in (Format.CTEST_INVENTORY, Format.GTEST_LIST_XML, Format.GTEST_LIST_JSON)
+
+    @property
+    def runner(self) -> str:
+        """ctest, gtest or junit."""
+        return self.partition("-")[0]
+
+
+class RefusedError(Exception):
+    """A file that cannot be read. The message names the cause, for the person who sent it."""
+
+
+@dataclass
+class Report:
+    format: Format
+    # One entry per attempt, in order: a name that repeats is a retry, and its last entry is final.
+    names: list[Observed] = field(default_factory=list)
+    outcomes: bytearray = field(default_factory=bytearray)  # in an inventory, DISABLED or else ABSENT
+    seconds: list[float] = field(default_factory=list)  # NaN when unknown
+    # By entry.
+    outputs: dict[int, str] = field(default_factory=dict)  # failure output or skip reason: capped, free of secrets
+    limits: dict[int, float] = field(default_factory=dict)  # seconds; inf is no limit
+    # About the whole run.
+    started: datetime | None = None  # naive when the file gives only a local time
+    architecture: str = ""
+    host: str = ""
+    build_name: str = ""
+    facts: dict[str, str] = field(default_factory=dict)  # of the toolchain, such as the compiler and the system
+    commit: str = ""
+    change: str = ""  # CTest's ChangeId
+    errors: list[str] = field(default_factory=list)  # the first configure or build errors
+    partial: bool = False  # the file itself shows that the run stopped early or chose a subset
+
+    def counts(self) -> dict[str, int]:
+        """Final outcomes by label, without zeros."""
+        final = Counter({name[:5]: code for name, code in zip(self.names, self.outcomes, strict=True)}.values())
+        return {outcome.label: final[outcome] for outcome in Outcome if outcome and final[outcome]}

@@ -1,0 +1,68 @@
+"""Keeps environment values and command lines out of the text that is stored."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+HIDDEN = "[hidden]"
+
+_SENSITIVE = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|license)[_-]?key)"
+_SENSITIVE_NAME = re.compile(_SENSITIVE + r"|auth|key|pass|pwd", re.I)
+_HINTS = ("token", "secret", "pass", "credential", "key", "bearer", "authorization", "://")
+_CREDENTIAL = re.compile(
+    rf"""({_SENSITIVE}["']?=["']?|--[\w-]{{0,40}}{_SENSITIVE}"? "?|authorization: (?:\w+ )?|bearer )[^\s"']+"""
+    r"|(://)[^\s/@:]{0,200}:[^\s/@]{1,500}(?=@)",
+    re.I,
+)
+_ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"|(\S+)')
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?![./]|[A-Z]:)\S{10,}")
+_SHORTEST_VALUE = 6  # hiding every "1" or "ON" would leave nothing to read
+_SHORTEST_CREDENTIAL = 3
+
+
+def in_environment(environment: str) -> Iterator[str]:
+    """What to hide of `NAME=value` lines. A line without a name continues the value above it."""
+    for line in environment.splitlines():
+        name, equals, value = line.strip().partition("=")
+        if value:
+            yield f"{name}={value}"
+        value = value if equals else name
+        if len(value) >= (_SHORTEST_CREDENTIAL if _SENSITIVE_NAME.search(name) else _SHORTEST_VALUE):
+            yield value
+
+
+def in_command(command: str) -> Iterator[str]:
+    """What to hide of a command: the whole, its settings, and any argument that could be a credential."""
+    arguments = [quoted.replace('\\"', '"') or bare for quoted, bare in _ARGUMENT.findall(command)]
+    if len(arguments) > 1:
+        yield from (command.strip(), " ".join(arguments))
+    # A script given to `sh -c` is one argument, with words of its own.
+    words = [word.strip("\"';") for argument in arguments[1:] for word in argument.split()]
+    for previous, word in zip(["", *words], words, strict=False):
+        if word.startswith("--gtest_"):
+            continue
+        if "=" in word.rstrip("="):
+            yield from in_environment(word)
+        elif _OPAQUE.fullmatch(word) or (
+            previous.startswith("-") and _SENSITIVE_NAME.search(previous) and len(word) >= _SHORTEST_CREDENTIAL
+        ):
+            yield word
+
+
+def longest_first(secrets: Iterable[str]) -> list[str]:
+    """The order in which to hide them, so that none is left in part."""
+    return sorted(set(secrets), key=lambda secret: (-len(secret), secret))
+
+
+def without(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
+        if secret in text:
+            text = text.replace(secret, HIDDEN)
+    return text
+
+
+def without_credentials(text: str) -> str:
+    """Hide what is plainly a credential, even where the file does not show its source."""
+    lowered = text.lower()
+    if not any(hint in lowered for hint in _HINTS):
+        return text
+    return _CREDENTIAL.sub(lambda found: (found[1] or found[2]) + HIDDEN, text)

@@ -1,0 +1,120 @@
+"""Strict, streaming XML, after one step that mends the characters that test runners let through."""
+
+import re
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from lxml import etree
+
+from ingest.formats import limits
+from ingest.formats.records import RefusedError
+
+Element: TypeAlias = etree._Element
+
+_ROOTS = ("Site", "Update", "Done", "testsuites", "testsuite")
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
+ESCAPE_SYMBOL = "\u241b"  # stands in for ESC, so that colour codes can still be removed whole
+_REFERENCE = re.compile(rb"&#(?!x0A;|10;)(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
+_MARKUP = re.compile(rb"""<|=\s*["']""")
+_TOO_DEEP = etree.XPath("boolean(" + "/*" * (limits.MAX_NESTING + 1) + ")")
+
+
+class XmlStream:
+    """A document whose root is known at once, and whose tree never holds more than a chunk's worth of records."""
+
+    def __init__(self, text: Iterator[str]) -> None:
+        self._chunks = _mended(text)
+        self._parser = etree.XMLPullParser(
+            events=("start",),
+            tag=_ROOTS,
+            encoding="utf-8",
+            resolve_entities=False,
+            no_network=True,
+            huge_tree=True,  # libxml2's own bounds are below real outputs; _feed has ours
+            remove_comments=True,
+            remove_pis=True,
+            remove_blank_text=True,
+            collect_ids=False,
+        )
+        self._ended = False
+        self._open_bytes = self._open_nodes = 0
+        roots: list[Element] = []
+        while not roots and not self._ended and self._open_bytes < limits.MIB:
+            roots = self._feed()
+        if not roots or roots[0].getparent() is not None:
+            raise RefusedError("the file holds no test results: it is XML, but not from CTest, gtest or JUnit")
+        self.root = roots[0]
+        if self.root.getroottree().docinfo.doctype:
+            raise RefusedError("the XML has a DOCTYPE, which no test runner writes: entities are not read")
+
+    def first(self, *tags: str) -> Element | None:
+        """Read on until one of these elements starts. Only its attributes are sure to be complete."""
+        while (found := next(self.root.iter(*tags), None)) is None and not self._ended:
+            self._feed()
+        return found
+
+    def batches(self, *tags: str) -> Iterator[list[Element]]:
+        """Every element with one of these tags, complete and in order. Each batch is then dropped from the tree."""
+        while True:
+            if _TOO_DEEP(self.root):
+                raise RefusedError(f"the XML is nested deeper than the limit of {limits.MAX_NESTING}")
+            batch = list(self.root.iter(*tags))
+            if self._ended:
+                yield batch
+                return
+            if len(batch) > 1:
+                unfinished = batch.pop()
+                yield batch
+                batch.clear()  # lxml frees a subtree at once only when Python holds none of it
+                for parent in unfinished.iterancestors():
+                    del parent[: parent.index(unfinished)]
+                    unfinished = parent
+                self._open_bytes = self._open_nodes = 0
+            self._feed()
+
+    def _feed(self) -> list[Element]:
+        chunk = next(self._chunks, None)
+        try:
+            if chunk is None:
+                self._ended = True
+                self._parser.close()
+            else:
+                self._check_record(chunk)
+                self._parser.feed(chunk)
+        except etree.XMLSyntaxError as error:
+            if self._ended:
+                raise RefusedError("truncated XML: the file is cut short") from error
+            # libxml2's message quotes the file, which may hold secrets.
+            cause = error.error_log[-1].type_name.removeprefix("ERR_").replace("_", " ").lower()
+            raise RefusedError(f"malformed XML at line {error.lineno}: {cause}") from error
+        return [element for _, element in self._parser.read_events()]
+
+    def _check_record(self, chunk: bytes) -> None:
+        if self._open_bytes > limits.CHUNK_BYTES:
+            self._open_nodes += len(_MARKUP.findall(chunk)) if b"=" in chunk else chunk.count(b"<")
+        self._open_bytes += len(chunk)
+        if self._open_bytes > limits.MAX_RECORD_BYTES:
+            raise RefusedError(f"one test's XML is over the limit of {limits.MAX_RECORD_BYTES // limits.MIB} MiB")
+        if self._open_nodes > limits.MAX_RECORD_NODES:
+            raise RefusedError(f"one test's XML is over the limit of {limits.MAX_RECORD_NODES:,} nodes")
+
+
+def _mended(text: Iterator[str]) -> Iterator[bytes]:
+    held = b""
+    for piece in text:
+        chunk = held + piece.replace("\x1b", ESCAPE_SYMBOL).replace("\ufffe", "").replace("\uffff", "").encode()
+        cut = chunk.rfind(b"&", -12)  # a reference may go on in the next piece
+        chunk, held = (chunk[:cut], chunk[cut:]) if cut >= 0 else (chunk, b"")
+        yield _legal(chunk)
+    yield _legal(held)
+
+
+def _legal(chunk: bytes) -> bytes:
+    return _REFERENCE.sub(_legal_reference, chunk.translate(None, _CONTROLS))
+
+
+def _legal_reference(reference: re.Match[bytes]) -> bytes:
+    code = int(reference[1], 16) if reference[1] else int(reference[2])
+    if code in (9, 10, 13) or 32 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code <= 0x10FFFF:
+        return reference[0]
+    return ESCAPE_SYMBOL.encode() if code == 0x1B else b""

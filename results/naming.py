@@ -1,0 +1,154 @@
+"""Which names, as runners print them, are one test. Free of Django, so that the parsers can use it."""
+
+import re
+from typing import NamedTuple, TypeAlias
+
+Observed: TypeAlias = tuple[str, str, str, str, int, str, str, str]
+"""A name as one report gave it. A plain tuple, since parsers make one per case:
+
+0. name: exactly what the runner calls it (CTest's name, gtest's `Suite.Case`, JUnit's `classname.name`)
+1. directory: CTest's path of the test, such as "test/blas" or "."; "" where the format does not say
+2. parameter: gtest's type or value, in a form that is the same in every run; for a CTest entry that only its
+   position identifies, and whose gtest name is unknown, its position in its family
+3. gtest name: of a CTest entry that runs one gtest case
+4. twin: 0, or n for the nth further test in the report with the same key and directory
+5. file, 6. line (as text), 7. labels (joined by ";"): these describe the test, and do not identify it
+"""
+
+SUITE_FAILURE = "(suite set-up or tear-down)"
+GLOBAL_FAILURE = "(global set-up or tear-down)"
+COLLECTION_FAILURE = "(collection failure)"
+
+_MASK = "…"
+_LISTED_BYTES = 250  # gtest's listing cuts a longer parameter, and adds "..."
+# CMake 3.16 drops every space from a name, so spaces are optional in these patterns.
+_STRING_ADDRESS = re.compile(r"(?:0x[0-9a-f]+|[0-9A-F]{8,16}) ?pointing ?to ?")
+_VOLATILE = re.compile(r"\d{1,9}-byte ?object ?<[0-9A-F .-]*>?|0x[1-9a-f][0-9a-f]{5,15}|\b0000[0-9A-F]{12}\b")
+_DISABLED = re.compile(r"(?<![^./])DISABLED_")
+_VALUED = re.compile(r"([^<\s]*?\.\w+)/(.*)", re.DOTALL)
+_VALUE_COMMENT = re.compile(r"(\w+) *# ?GetParam\(\) ?= ?(.*)", re.DOTALL)
+_TYPED = re.compile(r"([^<\s]*\.\w+)<(.+)>([^>]*)")
+_TYPED_IN_SUITE = re.compile(r"([\w./-]+)/([^/]+)\.(?!(?:py|sh|c|cc|cpp|cu|cmake|txt|exe|test)$)(\w+)")
+
+
+class Identity(NamedTuple):
+    key: str  # equal for every name of one test, under any runner
+    name: str  # to show: without DISABLED_, addresses or byte dumps
+    family: str  # of a typed or parameterised case, else ""
+    suite: str  # shared by related tests, else ""
+    parameter: str  # the type or value, to show
+    ctest_name: str  # exactly what each runner needs in order to exclude it; "" when this name does not tell
+    gtest_name: str
+
+
+def identify(runner: str, observed: Observed) -> Identity:
+    """`runner` is ctest, gtest or junit; or "" for a bare name that a person or a CMake file gave."""
+    name, _, parameter, gtest_name = observed[:4]
+    if runner == "junit":
+        suite = name.partition("[")[0].rpartition(".")[0]
+        family, bracket, value = name.partition("[")
+        return Identity(name, name, family if bracket else "", suite, value.removesuffix("]"), "", "")
+    if runner == "gtest":
+        key, family = gtest_key(name, parameter)
+        shown, ctest_name, gtest_name = _enabled(name), "", name
+    else:
+        position = _position(gtest_name) or parameter
+        key, shown, family, parameter = _discovered(name, position)
+        ctest_name = name
+    if is_placeholder(name):
+        ctest_name = gtest_name = ""
+    return Identity(key, shown, family, (family or shown).rpartition(".")[0], parameter, ctest_name, gtest_name)
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether this entry stands for a fault outside any test, so that it is present only while the fault lasts."""
+    return name.endswith((SUITE_FAILURE, GLOBAL_FAILURE, COLLECTION_FAILURE)) or (
+        "_NOT_BUILT" in name and re.search(r"_NOT_BUILT(?:-[0-9a-f]+)?$", name) is not None
+    )
+
+
+def steady(value: str) -> str:
+    """A printed value, without the addresses and byte dumps that change from run to run."""
+    if len(value) < 8:
+        return value
+    masked = _VOLATILE.sub(_MASK, _STRING_ADDRESS.sub("", value) if "pointing" in value else value)
+    return masked[:_LISTED_BYTES] + "..." if len(value.encode(errors="replace")) > _LISTED_BYTES else masked
+
+
+def ungarbled(text: str) -> str:
+    """Undo gtest's JSON, which escapes UTF-8 a byte at a time. CMake 4 copies those escapes into test names."""
+    if text.isascii() or max(text) > "\xff":
+        return text
+    repaired = text.encode("latin-1").decode(errors="replace")
+    return text if "\ufffd" in repaired else repaired
+
+
+def gtest_key(name: str, parameter: str) -> tuple[str, str]:
+    """The key and the family of a gtest case."""
+    name = _enabled(name)
+    suite, _, case = name.partition(".")
+    if "/" in case:
+        family, _, position = name.rpartition("/")
+        return (_value_key(family, parameter, position) if parameter and position.isdigit() else name), family
+    if "/" in suite:
+        suite, _, position = suite.rpartition("/")
+        family = f"{suite}.{case}"
+        return _type_key(family, parameter or position, position), family
+    return name, ""
+
+
+def ctest_key(name: str, gtest_name: str) -> tuple[str, str]:
+    """The key and the family of a CTest entry. A key that ends in "#" still needs the entry's position."""
+    key, _, family, _ = _discovered(name, _position(gtest_name))
+    return key, family
+
+
+def _position(gtest_name: str) -> str:
+    """The index or custom name that gtest gives a typed or parameterised case."""
+    suite, _, case = gtest_name.partition(".")
+    return (case if "/" in case else suite).rpartition("/")[2] if "/" in gtest_name else ""
+
+
+def _discovered(name: str, position: str) -> tuple[str, str, str, str]:
+    """The key, shown name, family and parameter of a CTest entry.
+
+    They rest on the name wherever it suffices, since the console and disabled entries show no gtest filter.
+    """
+    name = _enabled(ungarbled(name))
+    if "/" not in name and "<" not in name:
+        return name, name, "", ""
+    if typed := _TYPED.fullmatch(name):
+        return _type_key(typed[1], typed[2], position) + typed[3], name, typed[1], typed[2]
+    if valued := _VALUED.fullmatch(name):
+        family, printed = valued.groups()
+        if comment := _VALUE_COMMENT.fullmatch(printed):
+            position, printed = comment.groups()
+            if not position.isdigit():
+                return f"{family}/{position}", f"{family}/{position}", family, steady(printed)
+        value = steady(printed)
+        shown = f"{family}/{position if position and _needs_position(value) else value}"
+        return _value_key(family, value, position), shown, family, value
+    if typed := _TYPED_IN_SUITE.fullmatch(name):
+        family = f"{typed[1]}.{typed[3]}"
+        return _type_key(family, typed[2], position), name, family, typed[2]
+    return name, name, "", ""
+
+
+def _enabled(name: str) -> str:
+    return _DISABLED.sub("", name) if "DISABLED_" in name else name
+
+
+def _needs_position(value: str) -> bool:
+    return _MASK in value or value.endswith("...")
+
+
+def _value_key(family: str, value: str, position: str) -> str:
+    if value.endswith("..."):
+        return f"{family}/#{position}"
+    key = f"{family}/" + value.replace(" ", "").replace("\n", "\\n")
+    return f"{key}#{position}" if _MASK in value else key
+
+
+def _type_key(family: str, type_name: str, position: str) -> str:
+    key = f"{family}<{type_name.replace(' ', '')}>"
+    return f"{key}#{position}" if type_name.endswith("...") else key
