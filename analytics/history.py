@@ -39,10 +39,12 @@ class History:
     """run_id; at (the commit's place in history, which orders the rows); started; commit ("" is unknown); branch; pr;
     tracked (on the lane's tracked branch: none is, on a lane of pull requests); trial; full (not declared partial,
     every shard came, the build did not fail); host; toolchain (text that changes when the lane's facts do);
-    default_limit (seconds or NaN); limit_set and listing (a position in the fields below, or -1)."""
+    default_limit (seconds or NaN); limit_set and listing (a position in the fields below, or -1); received (when the
+    server first heard of the run, which places it before or after a quarantine; `started` stands in without it)."""
     tests: pd.DataFrame
     """Indexed by test id, ascending. family (equal for the cases of one typed or parameterised test, else 0);
-    suite (equal for related tests); scope (equal for tests that one kind of inventory would list)."""
+    suite (equal for related tests); scope (equal for tests that one kind of inventory would list); placeholder (a
+    nameless set-up failure or X_NOT_BUILT: it appears only when something broke, so absence means that it is fine)."""
     outcome: NDArray[np.uint8]  # the final Outcome
     seconds: NDArray[np.float32]  # of the final attempt; NaN when unknown
     attempts: NDArray[np.uint8]  # executed attempts; 0 when skipped, disabled, not run or absent

@@ -120,3 +120,15 @@ class LaneHealth:
     tests: int = 0
     tests_with_limit: int = 0
     warnings: tuple[str, ...] = ()  # plain sentences, such as on a jump in skips
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerWeek:
+    """What entered and left a lane's ledger in a week, and what it held at the week's end."""
+
+    monday: date
+    added: int
+    returned: int
+    excluded: int
+    share: float | None  # of the tests that the lane should run; None when their number is unknown
+    median_age_days: float  # 0 when nothing is excluded
