@@ -1,12 +1,15 @@
 """The Celery app. It is configured without Django, so that the scheduler need not load it."""
 
+import logging.config
 import os
 from typing import Any
 
 from celery import Celery
 from celery.schedules import crontab
+from celery.signals import setup_logging
 
 from lanewatch.home import folder
+from lanewatch.logs import LOGGING
 
 SWEEP_SECONDS = 5
 REPORT_SECONDS = 300
@@ -17,11 +20,12 @@ def _broker() -> dict[str, Any]:
         return {"broker_url": url, "broker_transport_options": {"socket_connect_timeout": 1, "socket_timeout": 5}}
     queue = str(folder("queue"))
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
+        "broker_transport": "lanewatch.stack.queue:Transport",
         "broker_transport_options": {
             "data_folder_in": queue,
             "data_folder_out": queue,
-            "control_folder": str(folder("queue-control")),
+            "control_folder": queue,
             "polling_interval": 0.05,
         },
     }
@@ -40,8 +44,8 @@ app.conf.update(
     broker_connection_timeout=1,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
-    worker_hijack_root_logger=False,
     beat_schedule={
         "sweep": _every(SWEEP_SECONDS, "ingest.tasks.work", expires=2 * SWEEP_SECONDS),
         "reports": _every(REPORT_SECONDS, "dashboards.tasks.send_reports", expires=REPORT_SECONDS),
@@ -50,3 +54,8 @@ app.conf.update(
 )
 app.set_default()  # the current app is per thread, and the web server has many
 app.autodiscover_tasks()
+
+
+@setup_logging.connect
+def _use_our_log_format(**_: Any) -> None:
+    logging.config.dictConfig(LOGGING)

@@ -12,6 +12,13 @@ COMMANDS = {
     "project": ("lanewatch.commands.project", "create a project and print its token"),
     "inspect": ("lanewatch.commands.inspect", "show what Lanewatch reads in a report"),
     "scan": ("lanewatch.commands.scan", "list the tests that a CMake flag excludes, from a git repository"),
+    "demo": ("lanewatch.commands.demo", "add a public project with simulated results"),
+    "backup": ("lanewatch.commands.backup", "write the whole database to a file"),
+    "restore": ("lanewatch.commands.restore", "read a backup into an empty database"),
+    "migrate": ("lanewatch.commands.migrate", "create or update the database's tables"),
+    "web": ("lanewatch.commands.web", "run only the web server"),
+    "worker": ("lanewatch.commands.worker", "run only a worker"),
+    "scheduler": ("lanewatch.commands.scheduler", "run only the scheduler"),
 }
 
 

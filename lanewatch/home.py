@@ -9,12 +9,17 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from lanewatch.errors import CommandError
+
 DEFAULT_PORT = 8000
 
 
 def home() -> Path:
     path = Path(os.environ.get("LANEWATCH_HOME") or user_data_path("lanewatch")).expanduser().resolve()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise CommandError(f"Cannot use {path} as LANEWATCH_HOME: {error.strerror}.") from error
     return path
 
 
@@ -61,4 +66,4 @@ def site_url() -> str:
 
 
 def remember_site_url(url: str) -> None:
-    (home() / "url").write_text(url)
+    (home() / "url").write_text(url.rstrip("/"))

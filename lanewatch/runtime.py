@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from lanewatch.errors import CommandError
 from lanewatch.home import home
@@ -14,6 +15,12 @@ MIGRATION_LOCK = 0x4C414E45  # any number that no other advisory lock uses
 def use_settings() -> None:
     # Not setdefault: the shell may still name the settings of another Django project.
     os.environ["DJANGO_SETTINGS_MODULE"] = "lanewatch.settings"
+
+
+def leave_working_folder() -> None:
+    """Granian and Celery import from the working folder first, where a user's own `results/` may lie."""
+    os.environ["LANEWATCH_HOME"] = str(home())  # it may be relative
+    os.chdir(Path(__file__).parent.parent)
 
 
 @contextmanager
@@ -28,8 +35,8 @@ def database() -> Iterator[Cluster | None]:
 
 
 @contextmanager
-def django_ready(*, migrated: bool = True) -> Iterator[None]:
-    """Set Django up on a running database. Import models inside the block."""
+def django_ready() -> Iterator[None]:
+    """Set Django up on a running, migrated database. Import models inside the block."""
     import django
     from django.db import OperationalError, connection
 
@@ -41,8 +48,7 @@ def django_ready(*, migrated: bool = True) -> Iterator[None]:
         except OperationalError as error:
             raise CommandError(f"Cannot reach the database: {' '.join(str(error).split())}") from error
         try:
-            if migrated:
-                migrate()
+            migrate()
             yield
         finally:
             connection.close()

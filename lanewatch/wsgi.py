@@ -1,6 +1,7 @@
 from django.core.wsgi import get_wsgi_application
 
+from lanewatch.chunked import with_content_length
 from lanewatch.runtime import use_settings
 
 use_settings()
-application = get_wsgi_application()
+application = with_content_length(get_wsgi_application())

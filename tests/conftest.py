@@ -1,6 +1,11 @@
+import shutil
+
 import pytest
 
 from lanewatch.runtime import database
+from tests.served import Served
+
+CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
 @pytest.fixture(scope="session")
@@ -8,3 +13,29 @@ def django_db_modify_db_settings():
     """pytest-django asks for this before it creates its database, so only tests that need PostgreSQL start it."""
     with database():
         yield
+
+
+@pytest.fixture(scope="session")
+def served():
+    """One real stack for all tests: give each its own project. To kill or reconfigure one, make another `Served`."""
+    with Served() as stack:
+        yield stack
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Per module, because Django refuses database calls for as long as Playwright's event loop lives."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = next(filter(None, map(shutil.which, CHROMIUM_NAMES)), None)
+    if not chromium:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # for the module's own tests
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import logging
 import os
 import pwd
 import shutil
@@ -18,6 +19,8 @@ import psutil
 from lanewatch.errors import CommandError
 from lanewatch.home import locked, try_lock
 from lanewatch.stack.programs import programs
+
+logger = logging.getLogger(__name__)
 
 NAME = "lanewatch"  # of the database and of its owner
 LONGEST_SOCKET_FOLDER = 88  # a socket's whole path may have 103 bytes on macOS and 107 on Linux
@@ -84,6 +87,8 @@ class Cluster:
                     if started:
                         cause = self.log.read_text(errors="replace").strip().splitlines()[-2:]
                         raise CommandError(f"PostgreSQL did not start: {' '.join(cause)} (see {self.log})")
+                    if self._child:
+                        logger.warning("PostgreSQL ended; starting it again")
                     self._start()
                     started = True
                 time.sleep(0.02)
@@ -103,7 +108,10 @@ class Cluster:
             ([str(folder / "postgres"), "--single", "postgres"], f"CREATE DATABASE {NAME}\n"),
         ):
             process = self._spawn(command, draft)
-            process.communicate(script.encode())
+            try:
+                process.communicate(script.encode())
+            finally:
+                process.wait()  # even on Ctrl-C: it takes a second
             if process.returncode:
                 raise CommandError(f"Could not create the database: see {self.log}")
         with (draft / "postgresql.conf").open("a") as configuration:

@@ -25,28 +25,28 @@ USUAL_PLACES = (
 )
 
 
-def programs(major: int | None = None) -> Path:
-    """The folder of programs of this major version, or of the newest one at hand."""
-    found = _on_this_machine()
+def programs(major: int | None = None, needed: str = "postgres") -> Path:
+    """A folder that holds the needed program in this major version, or in the newest one at hand."""
+    found = _on_this_machine(needed)
     major = major or max(found, default=INSTALLED_MAJOR)
     return found.get(major) or _install(major)
 
 
-def _on_this_machine() -> dict[int, Path]:
+def _on_this_machine(needed: str) -> dict[int, Path]:
     folders = [folder for pattern in USUAL_PLACES for folder in Path("/").glob(pattern)]
-    if on_path := shutil.which("initdb"):
+    if on_path := shutil.which(needed):
         folders.append(Path(on_path).resolve().parent)
-    found = {_major(folder): folder for folder in set(folders) if _can_run(folder / "postgres")}
+    found = {_major(folder / needed): folder for folder in set(folders) if _can_run(folder / needed)}
     return {major: folder for major, folder in found.items() if major >= OLDEST_MAJOR}
 
 
-def _can_run(server: Path) -> bool:
+def _can_run(program: Path) -> bool:
     # Root hands the server to another user, who cannot reach a conda environment under /root, say.
-    return server.exists() and (os.geteuid() != 0 or all(path.stat().st_mode & 0o001 for path in server.parents))
+    return program.exists() and (os.geteuid() != 0 or all(path.stat().st_mode & 0o001 for path in program.parents))
 
 
-def _major(folder: Path) -> int:
-    version = re.search(rb"\d+", subprocess.run([folder / "postgres", "--version"], capture_output=True).stdout)
+def _major(program: Path) -> int:
+    version = re.search(rb"\d+", subprocess.run([program, "--version"], capture_output=True).stdout)
     return int(version[0]) if version else 0
 
 

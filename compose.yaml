@@ -1,0 +1,53 @@
+# See docs/operating.md.
+x-lanewatch: &lanewatch
+  build: .
+  init: true
+  restart: unless-stopped
+  environment:
+    DATABASE_URL: postgres://lanewatch:${POSTGRES_PASSWORD:?see docs/operating.md}@postgres/lanewatch
+    CELERY_BROKER_URL: redis://redis/0
+    LANEWATCH_SECRET_KEY: ${LANEWATCH_SECRET_KEY:?see docs/operating.md}
+    LANEWATCH_URL: ${LANEWATCH_URL:-http://127.0.0.1:8000}
+    LANEWATCH_FROM_EMAIL: ${LANEWATCH_FROM_EMAIL:-}
+    EMAIL_URL: ${EMAIL_URL:-}
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_started}
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    shm_size: 256mb
+    # A failed statement may quote a whole report, secrets and all: keep it out of the log.
+    command: [postgres, -c, jit=off, -c, max_connections=200, -c, log_min_error_statement=panic]
+    environment:
+      POSTGRES_USER: lanewatch
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD}
+    volumes: [database:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=lanewatch]
+      interval: 2s
+      retries: 60
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+  migrate:
+    <<: *lanewatch
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+  web:
+    <<: *lanewatch
+    ports: ["127.0.0.1:8000:8000"]
+  worker:
+    <<: *lanewatch
+    command: [worker]
+  scheduler:
+    <<: *lanewatch
+    command: [scheduler]
+
+volumes:
+  database:

@@ -1,0 +1,5 @@
+import sys
+
+from lanewatch.cli import main
+
+sys.exit(main())
