@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-from environ.environ import Env
+from environ import Env
 
 from lanewatch import celery, home, logs  # noqa: F401  (importing the Celery app binds the tasks to it)
 from lanewatch.stack import cluster

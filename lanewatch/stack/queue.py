@@ -33,6 +33,6 @@ class Channel(filesystem.Channel):
 class Transport(filesystem.Transport):
     Channel = Channel
 
-    def drain_events(self, connection: Any, **options: Any) -> None:
-        # A worker notices SIGTERM only between waits, and Celery's own last two seconds.
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
+        # A worker notices SIGTERM only between waits, and Celery asks for waits of two seconds.
         super().drain_events(connection, timeout=0.25)
