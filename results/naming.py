@@ -24,9 +24,12 @@ _LISTED_BYTES = 250  # gtest's listing cuts a longer parameter, and adds "..."
 # CMake 3.16 drops every space from a name, so spaces are optional in these patterns.
 _STRING_ADDRESS = re.compile(r"(?:0x[0-9a-f]+|[0-9A-F]{8,16}) ?pointing ?to ?")
 _VOLATILE = re.compile(r"\d{1,9}-byte ?object ?<[0-9A-F .-]*>?|0x[1-9a-f][0-9a-f]{5,15}|\b0000[0-9A-F]{12}\b")
+_AS_TEXT = re.compile(r"(?:\n|\\n) *As ?Text:.*", re.DOTALL)  # gtest's second rendering of a non-ASCII string
+_GARBLED = re.compile(r"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
 _DISABLED = re.compile(r"(?<![^./])DISABLED_")
 _VALUED = re.compile(r"([^<\s]*?\.\w+)/(.*)", re.DOTALL)
 _VALUE_COMMENT = re.compile(r"(\w+) *# ?GetParam\(\) ?= ?(.*)", re.DOTALL)
+_TYPE_COMMENT = re.compile(r"(?:(?<=<)[\w/]+/|(?<=/))\w+\.  # TypeParam = ")  # CMake 3 leaves it on a named type
 _TYPED = re.compile(r"([^<\s]*\.\w+)<(.+)>([^>]*)")
 _TYPED_IN_SUITE = re.compile(r"([\w./-]+)/([^/]+)\.(?!(?:py|sh|c|cc|cpp|cu|cmake|txt|exe|test)$)(\w+)")
 
@@ -52,8 +55,7 @@ def identify(runner: str, observed: Observed) -> Identity:
         key, family = gtest_key(name, parameter)
         shown, ctest_name, gtest_name = _enabled(name), "", name
     else:
-        position = _position(gtest_name) or parameter
-        key, shown, family, parameter = _discovered(name, position)
+        key, shown, family, parameter = _discovered(name, gtest_name, parameter)
         ctest_name = name
     if is_placeholder(name):
         ctest_name = gtest_name = ""
@@ -71,16 +73,20 @@ def steady(value: str) -> str:
     """A printed value, without the addresses and byte dumps that change from run to run."""
     if len(value) < 8:
         return value
-    masked = _VOLATILE.sub(_MASK, _STRING_ADDRESS.sub("", value) if "pointing" in value else value)
-    return masked[:_LISTED_BYTES] + "..." if len(value.encode(errors="replace")) > _LISTED_BYTES else masked
+    cut = len(value.encode(errors="replace")) > _LISTED_BYTES or value.endswith("...")
+    value = value[: 4 * _LISTED_BYTES]
+    if "pointing" in value:
+        value = _STRING_ADDRESS.sub("", value)
+    if "Text:" in value:
+        value = _AS_TEXT.sub("", value)
+    if "0x" in value or "-byte" in value or "0000" in value:
+        value = _VOLATILE.sub(_MASK, value)
+    return value.removesuffix("...")[:_LISTED_BYTES] + "..." if cut else value
 
 
 def ungarbled(text: str) -> str:
     """Undo gtest's JSON, which escapes UTF-8 a byte at a time. CMake 4 copies those escapes into test names."""
-    if text.isascii() or max(text) > "\xff":
-        return text
-    repaired = text.encode("latin-1").decode(errors="replace")
-    return text if "\ufffd" in repaired else repaired
+    return text if text.isascii() else _GARBLED.sub(lambda run: run[0].encode("latin-1").decode(errors="replace"), text)
 
 
 def gtest_key(name: str, parameter: str) -> tuple[str, str]:
@@ -99,7 +105,7 @@ def gtest_key(name: str, parameter: str) -> tuple[str, str]:
 
 def ctest_key(name: str, gtest_name: str) -> tuple[str, str]:
     """The key and the family of a CTest entry. A key that ends in "#" still needs the entry's position."""
-    key, _, family, _ = _discovered(name, _position(gtest_name))
+    key, _, family, _ = _discovered(name, gtest_name, "")
     return key, family
 
 
@@ -109,7 +115,7 @@ def _position(gtest_name: str) -> str:
     return (case if "/" in case else suite).rpartition("/")[2] if "/" in gtest_name else ""
 
 
-def _discovered(name: str, position: str) -> tuple[str, str, str, str]:
+def _discovered(name: str, gtest_name: str, position: str) -> tuple[str, str, str, str]:
     """The key, shown name, family and parameter of a CTest entry.
 
     They rest on the name wherever it suffices, since the console and disabled entries show no gtest filter.
@@ -117,8 +123,15 @@ def _discovered(name: str, position: str) -> tuple[str, str, str, str]:
     name = _enabled(ungarbled(name))
     if "/" not in name and "<" not in name:
         return name, name, "", ""
+    position = _position(gtest_name) or position
+    if "# TypeParam" in name:
+        name = _TYPE_COMMENT.sub("", name)
     if typed := _TYPED.fullmatch(name):
-        return _type_key(typed[1], typed[2], position) + typed[3], name, typed[1], typed[2]
+        family = typed[1]
+        whole_family = gtest_key(gtest_name, "")[1]
+        if re.sub(r"/[^.]*", "", whole_family) == family:  # CMake 3.25 writes Prefix.Case for Prefix/Suite.Case
+            family = whole_family
+        return _type_key(family, typed[2], position) + typed[3], name, family, typed[2]
     if valued := _VALUED.fullmatch(name):
         family, printed = valued.groups()
         if comment := _VALUE_COMMENT.fullmatch(printed):

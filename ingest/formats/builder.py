@@ -10,19 +10,18 @@ from operator import itemgetter
 from analytics.outcomes import RED, Outcome
 from ingest.formats import limits, secrets
 from ingest.formats.records import Format, RefusedError, Report
-from ingest.formats.text import duration, head_and_tail, plain, time_limit
+from ingest.formats.text import duration, head_and_tail, plain, storable, time_limit
 from results.naming import Observed
 
-_SCANNED_CHARACTERS = 64 * 1024  # of a huge output; far more than is kept, so no secret is cut in two
 _SEARCHES = 1_000_000  # for one test's secrets in other tests' outputs, per report
 
 
-class Shared(dict[str | None, str]):
-    """Gives one object for equal strings, and "" for None."""
+class Shared(dict[str | int | None, str]):
+    """Gives one storable string for equal values, and "" for None."""
 
-    def __missing__(self, text: str | None) -> str:
-        self[text] = text or ""
-        return text or ""
+    def __missing__(self, value: str | int | None) -> str:
+        text = self[value] = storable(str(value or ""))
+        return text
 
 
 class Builder:
@@ -47,10 +46,10 @@ class Builder:
     def note_secrets(self, environment: str, command: str) -> None:
         """One test's secrets can show in another's output, through a shared log or server."""
         if environment and len(self._environments) < limits.KEPT_SECRET_SOURCES:
-            self._environments[environment[:_SCANNED_CHARACTERS]] = None
+            self._environments[environment[: limits.SCANNED_CHARACTERS]] = None
         discovered_only = command.endswith('"--gtest_also_run_disabled_tests"') and command.count('" "') < 3
         if command and not discovered_only and len(self._commands) < limits.KEPT_SECRET_SOURCES:
-            self._commands[command[:_SCANNED_CHARACTERS]] = None
+            self._commands[command[: limits.SCANNED_CHARACTERS]] = None
 
     def keep_output(self, output: str, environment: str = "", command: str = "", entry: int = -1) -> None:
         """Keep the output of a red attempt, or the reason for a skip. The newest entry is the default."""
@@ -92,11 +91,12 @@ class Builder:
         return self.report
 
 
-def cleaned(output: str, size: int, environment: str = "", command: str = "") -> str:
+def cleaned(output: str, size: int, environment: str, *commands: str) -> str:
     """Text that is fit to store: plain, without secrets, and at most `size` characters."""
-    output = plain(head_and_tail(output, _SCANNED_CHARACTERS))
-    if environment or command:
-        found = [*secrets.in_environment(plain(environment)), *secrets.in_command(plain(command))]
+    output = plain(head_and_tail(output, limits.SCANNED_CHARACTERS))
+    if environment or any(commands):
+        found = list(secrets.in_environment(plain(environment)))
+        found += [secret for command in commands for secret in secrets.in_command(plain(command))]
         output = secrets.without(output, secrets.longest_first(found))
     return head_and_tail(secrets.without_credentials(output).strip(), size)
 

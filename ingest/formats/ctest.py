@@ -1,10 +1,12 @@
 """What CTest's formats have in common: outcomes, and the gtest case behind a discovered entry."""
 
+import math
 import re
 from collections import Counter
 
-from analytics.outcomes import Outcome
+from analytics.outcomes import EXECUTED, Outcome
 from ingest.formats.builder import number_twins
+from ingest.formats.text import duration
 from results.naming import Observed, ctest_key
 
 _FILTER_ARGUMENT = re.compile(r'--gtest_filter=([^\s"]+)')
@@ -24,6 +26,11 @@ def not_run_kind(completion: str) -> Outcome:
     if completion.startswith("SKIP_"):
         return Outcome.SKIPPED
     return Outcome.DISABLED if completion == "Disabled" else Outcome.NOT_RUN
+
+
+def time_taken(outcome: int, text: str | None) -> float:
+    """CTest gives a test that never ran a time of 0 in some formats, and none in Test.xml."""
+    return duration(text) if outcome in EXECUTED else math.nan
 
 
 def explanation(outcome: int, reason: str, output: str) -> str:

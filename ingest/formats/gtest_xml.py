@@ -1,5 +1,6 @@
 """gtest's `--gtest_output=xml`, with or without `--gtest_list_tests`."""
 
+import re
 from functools import lru_cache
 
 from analytics.outcomes import Outcome
@@ -9,6 +10,8 @@ from ingest.formats.records import Format, Report
 from ingest.formats.text import moment
 from ingest.formats.xml_stream import Element, XmlStream
 from results.naming import steady
+
+_COLOUR_REMAINS = re.compile(r"(?<!\u241b)\[(?:0|1|(?:[01];)?[39][0-7])m(?!s\b|\])")  # gtest drops only the ESC
 
 
 def read(document: XmlStream, *, listing: bool) -> Report:
@@ -59,4 +62,4 @@ def _result(case: Element) -> tuple[Outcome, str]:
 
 
 def _message(element: Element) -> str:
-    return element.text or element.get("message", "")
+    return _COLOUR_REMAINS.sub("", element.text or element.get("message", ""))

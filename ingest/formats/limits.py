@@ -12,13 +12,14 @@ MAX_RECORD_BYTES = 64 * MIB  # one test's XML or JSON, or one line of a log
 MAX_RECORD_NODES = 500_000  # elements, attributes or JSON values of one test
 MAX_INFLATED_OUTPUT_BYTES = 64 * MIB  # one compressed output in Test.xml
 MAX_INFLATED_OUTPUTS_BYTES = 1024 * MIB  # all of them
-MAX_PREAMBLE_BYTES = 256 * MIB  # of a CI log, before ctest's first line
+MAX_LOG_LINES = 20_000_000
 
 # Past these, text is shortened.
 KEPT_OUTPUT_CHARACTERS = 4000
 KEPT_REASON_CHARACTERS = 300
 KEPT_OUTPUTS_CHARACTERS = 32 * MIB  # per report; later outputs are kept as short as a reason
 KEPT_FACT_CHARACTERS = 200
+SCANNED_CHARACTERS = 64 * 1024  # of a huge output or line; far more than is kept, so no secret is cut in two
 KEPT_ERRORS = 5
 KEPT_SECRET_SOURCES = 2000  # distinct environments and commands that are sought in other tests' outputs too
 

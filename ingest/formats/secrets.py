@@ -14,6 +14,7 @@ _CREDENTIAL = re.compile(
     re.I,
 )
 _ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"|(\S+)')
+_MODIFICATION = re.compile(r"^(?:set|\w+_(?:ap|pre)pend):")  # of ENVIRONMENT_MODIFICATION
 _OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?![./]|[A-Z]:)\S{10,}")
 _SHORTEST_VALUE = 6  # hiding every "1" or "ON" would leave nothing to read
 _SHORTEST_CREDENTIAL = 3
@@ -25,7 +26,7 @@ def in_environment(environment: str) -> Iterator[str]:
         name, equals, value = line.strip().partition("=")
         if value:
             yield f"{name}={value}"
-        value = value if equals else name
+        value = _MODIFICATION.sub("", value) if equals else name
         if len(value) >= (_SHORTEST_CREDENTIAL if _SENSITIVE_NAME.search(name) else _SHORTEST_VALUE):
             yield value
 

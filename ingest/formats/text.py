@@ -7,7 +7,8 @@ from datetime import datetime
 from ingest.formats import limits
 
 _ESCAPE = r"(?:\x1b|\u241b|#x1B|\[NON-XML-CHAR-0x1B\])"
-_COLOUR = re.compile(_ESCAPE + r"(?:\[[0-?]*[ -/]*[@-~]|\(B)?|\[\d\d?(?:;\d{1,3}){0,5}m")  # gtest drops the ESC alone
+_COLOUR = re.compile(_ESCAPE + r"(?:\[[0-?]*[ -/]*[@-~]|\(B)?")
+_LINE_END = re.compile(r"\r+\n?")
 _UNSTORABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+\.\d*")
 
@@ -18,7 +19,9 @@ def storable(text: str) -> str:
 
 def plain(text: str) -> str:
     """Without colour codes, control characters or Windows line ends."""
-    return _UNSTORABLE.sub("", _COLOUR.sub("", text)).replace("\r\n", "\n")
+    if "\x1b" in text or "\u241b" in text or "x1B" in text:
+        text = _COLOUR.sub("", text)
+    return _LINE_END.sub("\n", _UNSTORABLE.sub("", text))
 
 
 def fact(text: str | None) -> str:

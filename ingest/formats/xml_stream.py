@@ -13,9 +13,10 @@ Element: TypeAlias = etree._Element
 
 _ROOTS = ("Site", "Update", "Done", "testsuites", "testsuite")
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\r\x1b"))
-ESCAPE_SYMBOL = "\u241b"  # stands in for ESC, so that colour codes can still be removed whole
+_ESCAPE_SYMBOL = "\u241b"  # stands in for ESC, so that colour codes can still be removed whole
 _REFERENCE = re.compile(rb"&#(?!x0A;|10;)(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));")
 _MARKUP = re.compile(rb"""<|=\s*["']""")
+_NESTED = f"the XML is nested deeper than the limit of {limits.MAX_NESTING}"
 _TOO_DEEP = etree.XPath("boolean(" + "/*" * (limits.MAX_NESTING + 1) + ")")
 
 
@@ -57,7 +58,7 @@ class XmlStream:
         """Every element with one of these tags, complete and in order. Each batch is then dropped from the tree."""
         while True:
             if _TOO_DEEP(self.root):
-                raise RefusedError(f"the XML is nested deeper than the limit of {limits.MAX_NESTING}")
+                raise RefusedError(_NESTED)
             batch = list(self.root.iter(*tags))
             if self._ended:
                 yield batch
@@ -84,6 +85,8 @@ class XmlStream:
         except etree.XMLSyntaxError as error:
             if self._ended:
                 raise RefusedError("truncated XML: the file is cut short") from error
+            if "Excessive depth" in str(error):
+                raise RefusedError(_NESTED) from error
             # libxml2's message quotes the file, which may hold secrets.
             cause = error.error_log[-1].type_name.removeprefix("ERR_").replace("_", " ").lower()
             raise RefusedError(f"malformed XML at line {error.lineno}: {cause}") from error
@@ -102,7 +105,7 @@ class XmlStream:
 def _mended(text: Iterator[str]) -> Iterator[bytes]:
     held = b""
     for piece in text:
-        chunk = held + piece.replace("\x1b", ESCAPE_SYMBOL).replace("\ufffe", "").replace("\uffff", "").encode()
+        chunk = held + piece.replace("\x1b", _ESCAPE_SYMBOL).replace("\ufffe", "").replace("\uffff", "").encode()
         cut = chunk.rfind(b"&", -12)  # a reference may go on in the next piece
         chunk, held = (chunk[:cut], chunk[cut:]) if cut >= 0 else (chunk, b"")
         yield _legal(chunk)
@@ -117,4 +120,4 @@ def _legal_reference(reference: re.Match[bytes]) -> bytes:
     code = int(reference[1], 16) if reference[1] else int(reference[2])
     if code in (9, 10, 13) or 32 <= code < 0xD800 or 0xE000 <= code < 0xFFFE or 0x10000 <= code <= 0x10FFFF:
         return reference[0]
-    return ESCAPE_SYMBOL.encode() if code == 0x1B else b""
+    return _ESCAPE_SYMBOL.encode() if code == 0x1B else b""

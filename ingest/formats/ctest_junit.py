@@ -1,0 +1,49 @@
+"""`ctest --output-junit`."""
+
+from analytics.outcomes import Outcome
+from ingest.formats import ctest
+from ingest.formats.builder import Builder
+from ingest.formats.records import Format, RefusedError, Report
+from ingest.formats.text import fact, moment
+from ingest.formats.xml_stream import Element, XmlStream
+
+
+def read(document: XmlStream) -> Report:
+    builder = Builder(Format.CTEST_JUNIT)
+    report, root = builder.report, document.root
+    report.started = moment(root.get("timestamp"))
+    report.host, report.build_name = fact(root.get("hostname")), fact(root.get("name"))
+    for batch in document.batches("testcase"):
+        for case in batch:
+            _add(builder, case)
+        builder.check()
+    ctest.tell_apart(report.names)
+    return builder.finish()
+
+
+def _add(builder: Builder, case: Element) -> None:
+    name, status = case.get("name"), case.get("status")
+    if not name:
+        raise RefusedError(f"the test at line {case.sourceline} has no name")
+    output = labels = reason = limit = ""
+    for child in case:
+        tag = child.tag
+        if tag == "system-out":
+            output = child.text or ""
+        elif tag == "properties":
+            properties = {item.get("name"): item.get("value", "") for item in child}
+            labels, limit = properties.get("cmake_labels", ""), properties.get("Timeout", "")
+        elif tag in ("failure", "error", "skipped"):
+            status, reason = "notrun" if tag == "skipped" else "fail", child.get("message", "")
+    if status == "run":
+        outcome = Outcome.PASSED
+    elif status == "fail":
+        outcome = ctest.failure_kind(reason)
+    else:
+        outcome = Outcome.DISABLED if case.get("status") == "disabled" else ctest.not_run_kind(reason)
+    observed = (name, "", "", ctest.case_in_output(name, output), 0, "", "", builder.shared[labels])
+    builder.add(observed, outcome, ctest.time_taken(outcome, case.get("time")))
+    if limit:
+        builder.set_limit(limit)
+    if status != "run":
+        builder.keep_output(ctest.explanation(outcome, reason, output))

@@ -1,0 +1,91 @@
+"""Testing/Temporary/LastTest.log: every attempt, with its output."""
+
+import re
+from collections.abc import Iterator
+
+from analytics.outcomes import Outcome
+from ingest.formats import ctest
+from ingest.formats.builder import Builder
+from ingest.formats.ctest_attempts import Attempts
+from ingest.formats.log_stream import Excerpt, LogStream
+from ingest.formats.records import Format, RefusedError, Report
+
+_TEST = re.compile(r"(\d{1,9})/\d+ Test: (.*)")
+_END_OF_OUTPUT = "<end of output>"
+_COULD_NOT_START = ("Unable to find", "Failed test dependencies", "Failed to ", "Insufficient resources", "Test not av")
+_TRUNCATED = "truncated log: it is cut short before “End testing”"
+
+
+def read(log: LogStream) -> Report:
+    attempts = Attempts(Builder(Format.CTEST_LOG))
+    lines = iter(log)
+    obstacle, ended = "", False
+    for line in lines:
+        if test := _TEST.match(line):
+            _add(attempts, int(test[1]), test[2], obstacle, lines)
+            obstacle, ended = "", False
+        elif line.startswith(_COULD_NOT_START):
+            obstacle = line
+        elif line.startswith("Start testing:"):
+            if attempts.current:
+                raise RefusedError(_TRUNCATED)
+            ended = False
+        elif line.startswith("End testing:"):
+            attempts.end_invocation("")
+            ended = True
+    if not ended:
+        raise RefusedError(_TRUNCATED)
+    return attempts.finish()
+
+
+def _add(attempts: Attempts, number: int, name: str, obstacle: str, lines: Iterator[str]) -> None:
+    more_name, line = _until(lines, "Command: ")
+    name = f"{name}\n{more_name}" if more_name else name
+    more_command, _ = _until(lines, "Directory: ")
+    command = f"{line.removeprefix('Command: ')}\n{more_command}".strip()
+    _until(lines, "Output:")
+    next(lines, "")
+    output, seconds = _output(lines)
+    next(lines, "")
+    verdict = next(lines, "").strip()
+    reason, _ = _until(lines, '"' + name.partition("\n")[0])
+    outcome = _outcome(verdict, reason, obstacle, command, output)
+    attempts.add(number, name, command, outcome, seconds)
+    attempts.builder.note_secrets("", command)
+    attempts.builder.keep_output(ctest.explanation(outcome, obstacle or reason, output), "", command)
+
+
+def _until(lines: Iterator[str], start: str) -> tuple[str, str]:
+    """The text before the line that starts so, and that line."""
+    before = Excerpt()
+    for line in lines:
+        if line.startswith(start):
+            return str(before), line
+        before.add(line)
+    raise RefusedError(_TRUNCATED)
+
+
+def _output(lines: Iterator[str]) -> tuple[str, str]:
+    """What the test printed, and its time."""
+    output = Excerpt()
+    previous = ""
+    for line in lines:
+        if line.startswith("Test time =") and previous.rstrip().endswith(_END_OF_OUTPUT):
+            seconds = line.partition("=")[2].replace("sec", "").strip()
+            return str(output).rstrip().removesuffix(_END_OF_OUTPUT), seconds
+        output.add(line)
+        previous = line
+    raise RefusedError(_TRUNCATED)
+
+
+def _outcome(verdict: str, reason: str, obstacle: str, command: str, output: str) -> Outcome:
+    """CTest writes "Test Passed." for every test that did not fail, even one that never ran."""
+    if obstacle:
+        return Outcome.NOT_RUN
+    if not verdict.startswith("Test Pass"):
+        return Outcome.FAILED
+    if command.strip('"') == "":
+        return Outcome.DISABLED if output.strip() in ("", "Disabled") else Outcome.NOT_RUN
+    if reason.startswith("Skip regular expression") or ("[  SKIPPED ]" in output and "[  PASSED  ] 0 " in output):
+        return Outcome.SKIPPED
+    return Outcome.PASSED

@@ -1,0 +1,109 @@
+"""`lanewatch inspect FILE`: what Lanewatch reads in a report. Needs no server."""
+
+import json
+import math
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from contextlib import nullcontext
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from analytics.outcomes import RED, Outcome
+from ingest.formats.reader import read_report
+from ingest.formats.records import RefusedError, Report
+
+_SHOWN_TESTS = 30
+_STYLES = {**dict.fromkeys(RED, "red"), Outcome.PASSED: "green"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", help="a CTest, gtest or JUnit report, gzipped or not; - for standard input")
+    parser.add_argument("--json", action="store_true", help="print the format and the counts as JSON")
+    parser.add_argument("--all", action="store_true", help="list every test, passes included")
+
+
+def run(arguments: Namespace) -> int:
+    try:
+        with nullcontext(sys.stdin.buffer) if arguments.file == "-" else Path(arguments.file).open("rb") as stream:
+            report = read_report(stream)
+    except (RefusedError, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error)
+        if arguments.json:
+            print(json.dumps({"error": cause}))
+        print(f"{arguments.file}: {cause}", file=sys.stderr)
+        return 1
+    if arguments.json:
+        contents = {"tests": len(report.names)} if report.format.is_inventory else {"counts": report.counts()}
+        print(json.dumps({"format": report.format, **contents}))
+    else:
+        console = Console(markup=False, highlight=False, emoji=False)
+        console.print(_overview(report))
+        _list_tests(console, report, everything=arguments.all)
+    return 0
+
+
+def _overview(report: Report) -> Table:
+    counts = report.counts()
+    if report.format.is_inventory:
+        tests = Text(f"{len(report.names):,} registered, {counts.get('disabled', 0):,} disabled")
+    else:
+        tests = Text(", ").join(_coloured(Outcome[label.upper()], f"{n:,} {label}") for label, n in counts.items())
+    retries = 0 if report.format.is_inventory else len(report.names) - sum(counts.values())
+    rows: dict[str, str | Text] = {
+        "Format": report.format,
+        "Tests": tests or "none",
+        "Retries": f"{retries:,}" if retries else "",
+        "Partial": "the run stopped before its last test" if report.partial else "",
+        "Started": report.started.isoformat(" ", "seconds") if report.started else "",
+        "Machine": ", ".join(filter(None, (report.host, report.architecture))),
+        "Build": report.build_name,
+        "Facts": ", ".join(f"{name}={value}" for name, value in report.facts.items()),
+    }
+    table = Table.grid(padding=(0, 2))
+    for label, value in rows.items():
+        if value:
+            table.add_row(Text(label, "bold"), value)
+    return table
+
+
+def _list_tests(console: Console, report: Report, *, everything: bool) -> None:
+    attempts: dict[object, list[int]] = defaultdict(list)
+    for entry, name in enumerate(report.names):
+        attempts[name[:5]].append(entry)
+    tests = [
+        entries
+        for entries in attempts.values()
+        if everything or any(report.outcomes[entry] > Outcome.PASSED for entry in entries)
+    ]
+    tests.sort(key=lambda entries: report.outcomes[entries[-1]] not in RED)
+    shown = tests if everything else tests[:_SHOWN_TESTS]
+    if not shown:
+        return
+    table = Table(box=None, pad_edge=False)
+    table.add_column("Test", overflow="fold")
+    table.add_column("Outcome")
+    table.add_column("Seconds", justify="right", no_wrap=True)
+    table.add_column("Output", max_width=60, style="dim")
+    for entries in shown:
+        outcomes = [Outcome(report.outcomes[entry]) for entry in entries]
+        history = Text(" > ").join(_coloured(outcome, outcome.label if outcome else "listed") for outcome in outcomes)
+        output = next((report.outputs[entry] for entry in entries if entry in report.outputs), "")
+        table.add_row(report.names[entries[0]][0], history, _time(report, entries[-1]), " ".join(output.split())[:110])
+    console.print()
+    console.print(table)
+    if len(shown) < len(tests):
+        console.print(f"and {len(tests) - len(shown):,} more; --all lists them")
+
+
+def _coloured(outcome: Outcome, text: str) -> Text:
+    return Text(text, _STYLES.get(outcome, "yellow"))
+
+
+def _time(report: Report, entry: int) -> str:
+    seconds, limit = report.seconds[entry], report.limits.get(entry, math.inf)
+    taken = "" if math.isnan(seconds) else f"{seconds:.2f}"
+    return taken if math.isinf(limit) else f"{taken} (limit {limit:g})"
