@@ -1,0 +1,113 @@
+"""Findings for the tests that are flaky or broken now."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analytics.arrays import Flags, Integers, first_row, last_row, row_numbers
+from analytics.observations import NOTHING, SIDE_FAIL_AND_PASS
+from analytics.rates import breakage, present_stretch, tolls
+from analytics.stability import Stability
+from analytics.verdicts import Finding, Kind
+from analytics.window import CRASHED, NOT_RUN, Window
+from analytics.wording import count, last_runs, percent, short
+
+HOST_COINCIDENCE = 0.02  # the chance that every later failure falls on the host of the first
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A finding, and what else its recommendation depends on."""
+
+    finding: Finding
+    cannot_start: bool = False
+    crashes: bool = False
+    one_branch: bool = False  # every failure was on one branch other than the tracked one
+    suggested_limit: float | None = None
+
+
+def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[Diagnosis]:
+    chosen = np.flatnonzero(stability.flaky[-1:] & ~stability.broken[-1:] & live[stability.seen.columns])
+    if not len(chosen):
+        return
+    seen, verdict = stability.seen.only(chosen), stability.flaky[:, chosen]
+    rows, columns, proved = seen.rows, seen.columns, seen.proved
+    last_cured = last_row(verdict[:-1] & ~verdict[1:])
+    counted = (seen.codes != NOTHING) & (row_numbers(verdict) > last_cured) & ~breakage(seen.failed, seen.passed)
+    counted = present_stretch(counted, counted & (seen.failed | proved))
+    failed = counted & (seen.failed | proved)
+
+    outcome = window.outcomes(rows, columns)
+    unstarted, crashes = (failed & (outcome == NOT_RUN)).sum(axis=0), (failed & (outcome == CRASHED)).any(axis=0)
+    proofs, first = (counted & proved).sum(axis=0), first_row(failed)
+    changes = np.where(failed, window.change_code[rows, None], -1)
+    one_branch = (~failed | ((seen.codes == SIDE_FAIL_AND_PASS) & (changes == changes.max(axis=0)))).all(axis=0)
+    hosts = _confining_hosts(window, rows, counted, failed)
+    for place, toll in enumerate(tolls(window, rows, columns, counted, failed)):
+        if not toll.failures:
+            continue
+        cannot_start = unstarted[place] * 2 > toll.failures
+        summary = f"{'Could not start in' if cannot_start else 'Failed'} {toll.failures} of {toll.runs} recent runs"
+        summary += f" ({percent(toll.rate)})"
+        if hosts[place]:
+            summary += f", only on {hosts[place]}"
+        if proofs[place]:
+            summary += f", and passed on the same commit {count(proofs[place], 'time')}."
+        else:
+            summary += ", with passes in between."
+        row = rows[first[place]]
+        finding = Finding(
+            kind=Kind.FLAKY,
+            summary=summary,
+            since=window.times[row],
+            since_commit=window.commits[row],
+            host=hosts[place],
+            **toll.fields(),
+        )
+        yield Diagnosis(finding, bool(cannot_start), bool(crashes[place]), bool(one_branch[place]))
+
+
+def broken_tests(window: Window, stability: Stability, live: Flags, earlier: dict[int, Finding]) -> Iterator[Diagnosis]:
+    """`earlier` knows where a streak began once that has left the window."""
+    chosen = np.flatnonzero(stability.broken[-1:] & live[stability.seen.columns])
+    if not len(chosen):
+        return
+    seen = stability.seen.only(chosen)
+    rows, columns = seen.rows, seen.columns
+    last_pass = last_row(seen.passed)
+    failed = seen.failed & (row_numbers(seen.codes) > last_pass)
+    first = first_row(failed)
+    unstarted = (~failed | (window.outcomes(rows, columns) == NOT_RUN)).all(axis=0)
+    for place, toll in enumerate(tolls(window, rows, columns, failed, failed)):
+        row = rows[first[place]]
+        since, bad = window.times[row], window.commits[row]
+        good = window.commits[rows[last_pass[place]]] if last_pass[place] >= 0 else ""
+        if last_pass[place] < 0 and (old := earlier.get(toll.test_id)) and old.since < window.times[0]:
+            since, bad, good = old.since, old.since_commit, old.last_good_commit
+        summary = f"{'Could not start in' if unstarted[place] else 'Failed'} {last_runs(toll.failures)}"
+        if window.pull_requests_only:
+            summary += ", on unrelated pull requests."
+        elif good and good == bad:
+            summary += f", though it passed earlier on the same commit, {short(bad)}."
+        elif good and bad:
+            summary += f": it passed at {short(good)} and has failed since {short(bad)}."
+        else:
+            summary += "." if last_pass[place] >= 0 else ", with no pass among the runs analysed."
+        finding = Finding(
+            kind=Kind.BROKEN, summary=summary, since=since, since_commit=bad, last_good_commit=good, **toll.fields()
+        )
+        yield Diagnosis(finding, cannot_start=bool(unstarted[place]))
+
+
+def _confining_hosts(window: Window, rows: Integers, seen: Flags, failed: Flags) -> list[str]:
+    code, names = pd.factorize(window.history.runs["host"].to_numpy(object)[rows])
+    host = code[np.minimum(first_row(failed), len(rows) - 1)]
+    there = code[:, None] == host
+    known = seen & (names[code] != "")[:, None]
+    share = (known & there).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    # Other hosts must have passed it meanwhile, or a change of machines would take the blame for a new flake.
+    meanwhile = (known & ~there & (row_numbers(seen) > first_row(failed))).sum(axis=0) >= 3
+    confined = (~failed | there).all(axis=0) & meanwhile & (share ** (failed.sum(axis=0) - 1.0) < HOST_COINCIDENCE)
+    return [str(name) for name in np.where(confined, names[host], "")]

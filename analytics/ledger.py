@@ -1,0 +1,139 @@
+"""A lane's exclusions, and the advice on bringing each one back."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from analytics.advice import MUTE_BELOW_RATE
+from analytics.arrays import Flags
+from analytics.history import Peer, Record
+from analytics.limits import Limits
+from analytics.peers import look_elsewhere
+from analytics.policy import Policy
+from analytics.pressure import round_limit
+from analytics.recovery import NEVER_RAN, Recovery, recoveries
+from analytics.spells import Spell
+from analytics.verdicts import Action, Exclusion, How, Recommendation
+from analytics.window import Window
+from analytics.wording import count, duration, percent
+
+
+def keep_ledger(
+    window: Window,
+    outage: Flags,
+    spells: list[Spell],
+    limits: Limits,
+    record: Record,
+    peers: Sequence[Peer],
+    policy: Policy,
+) -> tuple[list[Exclusion], list[Recommendation]]:
+    if not spells:
+        return [], []
+    ids = np.array([spell.test_id for spell in spells], np.int64)
+    elsewhere = look_elsewhere(window.history.lane, peers, ids)
+    columns = window.columns_of(ids)
+    limit = np.fmax(np.append(limits.seconds, np.nan)[columns], record.raised_limits.reindex(ids).to_numpy(np.float64))
+    family = np.append(window.family, 0)[columns]
+    settled = len(window.main) >= policy.absent_runs  # a new lane is given no chores
+    exclusions, advice = [], []
+    for place, (spell, recovery) in enumerate(zip(spells, recoveries(window, outage, spells, policy), strict=True)):
+        is_open = spell.until is None
+        exclusion = Exclusion(
+            test_id=spell.test_id,
+            how=spell.how,
+            since=spell.since,
+            since_commit=spell.since_commit,
+            until=spell.until,
+            until_commit=spell.until_commit,
+            returned=spell.returned,
+            before=spell.carried.before if spell.carried and spell.carried.before else recovery.before,
+            rate_before=recovery.rate_before,
+            passes_elsewhere=is_open and bool(elsewhere.passes[place]),
+            runs_nowhere=is_open and spell.mode != "mute" and not elsewhere.runs[place],
+            clean_runs=min(recovery.clean_runs, recovery.needed) * is_open,
+            clean_runs_needed=recovery.needed * is_open,
+        )
+        exclusions.append(exclusion)
+        if not is_open:
+            continue
+        if _proved(recovery, policy):
+            item = _bring_back(exclusion, recovery, float(limit[place]), policy)
+        elif _worth_a_trial(spell, recovery, settled):
+            item = _trial(exclusion, recovery, policy)
+        else:
+            continue
+        if family[place]:
+            item = replace(item, group=f"{item.action}:family:{family[place]}")
+        advice.append(item)
+    return exclusions, advice
+
+
+def _proved(recovery: Recovery, policy: Policy) -> bool:
+    spread_out = recovery.commits >= policy.clean_commits and recovery.days >= policy.clean_days
+    return recovery.clean_runs >= recovery.needed and spread_out
+
+
+def _worth_a_trial(spell: Spell, recovery: Recovery, settled: bool) -> bool:
+    """A muted test gathers evidence by itself, a skipped one would skip again, and a failing one has had its trial."""
+    if spell.mode == "mute" and spell.still_runs:
+        return False
+    if recovery.clean_runs or recovery.failed_runs:
+        return recovery.clean_runs > 0
+    return spell.how == How.QUARANTINED or (settled and spell.how != How.SKIPPED)
+
+
+def _bring_back(exclusion: Exclusion, recovery: Recovery, limit: float, policy: Policy) -> Recommendation:
+    evidence = (
+        f"Passed {count(recovery.passes, 'time')} in a row on this lane, over {count(recovery.commits, 'commit')}"
+        f" and {count(recovery.days, 'day')}"
+    )
+    if recovery.p95 >= policy.pressure * limit:
+        timeout = float(round_limit(np.array(recovery.p95 * policy.headroom)))
+        reason = (
+            f"{evidence}, but takes up to {duration(recovery.p95)} of its {duration(limit)} limit."
+            f" Raise the limit to {duration(timeout)} before bringing it back."
+        )
+        return replace(_item(exclusion, Action.RAISE_TIMEOUT, reason, 42), timeout=timeout)
+    reason = (
+        f"{evidence}. That rules out a failure rate of {percent(recovery.ruled_out)} or more"
+        f" with {policy.confidence * 100:g}% confidence."
+    )
+    item = _item(exclusion, Action.RE_ENABLE, reason, 45 + 10 * exclusion.runs_nowhere)
+    if exclusion.how == How.QUARANTINED and not recovery.under_load and (exclusion.rate_before or 1) < MUTE_BELOW_RATE:
+        reason += " A rare flake may need the full suite's load to show, so bring it back muted first."
+        return replace(item, reason=reason, mode="mute")
+    return item
+
+
+def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommendation:
+    sentences = [f"{exclusion.how.capitalize()} on this lane since {exclusion.since:%Y-%m-%d}."]
+    if exclusion.before != NEVER_RAN and exclusion.before:
+        sentences.append(f"Before that it {exclusion.before}.")
+    if exclusion.passes_elsewhere:
+        sentences.append("It passes on another lane, which proves nothing here.")
+    elif exclusion.runs_nowhere:
+        sentences.append("No lane runs it.")
+    if recovery.clean_runs >= recovery.needed:
+        sentences.append(
+            f"It has enough clean runs, but on {count(recovery.commits, 'commit')} and {count(recovery.days, 'day')};"
+            f" they must cover {count(policy.clean_commits, 'commit')} and {count(policy.clean_days, 'day')}."
+        )
+    else:
+        sentences.append(f"It has {recovery.clean_runs} of {recovery.needed} clean runs needed to come back.")
+    priority = 5 + 5 * exclusion.runs_nowhere + 3 * exclusion.passes_elsewhere
+    item = _item(exclusion, Action.TRIAL, " ".join(sentences), priority + 10 * exclusion.clean_runs / recovery.needed)
+    return replace(item, group=f"{Action.TRIAL}:{exclusion.how}:{exclusion.since_commit or exclusion.since.date()}")
+
+
+def _item(exclusion: Exclusion, action: Action, reason: str, priority: float) -> Recommendation:
+    return Recommendation(
+        test_id=exclusion.test_id,
+        action=action,
+        reason=reason,
+        priority=priority,
+        group=f"{action}:test:{exclusion.test_id}",
+        fingerprint=f"{action}:{exclusion.how}",
+        clean_runs=exclusion.clean_runs,
+        clean_runs_needed=exclusion.clean_runs_needed,
+    )

@@ -1,0 +1,21 @@
+"""Numbers as they appear in sentences."""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if share < 0.01 else f"{share:.0%}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:,.0f} s"
+
+
+def short(commit: str) -> str:
+    return commit[:10]
+
+
+def last_runs(number: int) -> str:
+    return "its last run" if number == 1 else f"its last {number} runs"
