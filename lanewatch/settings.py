@@ -95,6 +95,9 @@ TEMPLATES = [
 TIME_ZONE = "UTC"
 USE_I18N = False
 
+QUIET_SECONDS = 0.25  # a pause this long ends a burst of uploads, and lets its lanes be analysed
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
 # Cookies ignore ports, so Django's default name would clash with other sites on 127.0.0.1.
@@ -115,10 +118,10 @@ WHITENOISE_MAX_AGE = 365 * 24 * 3600
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "results.api.access.BearerAuthentication",
+        "results.api.authentication.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
-    "DEFAULT_PERMISSION_CLASSES": ["results.api.access.ProjectPermission"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAdminUser"],
     "DEFAULT_PAGINATION_CLASS": "results.api.pagination.Pages",
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],

@@ -24,13 +24,14 @@ _LISTED_BYTES = 250  # gtest's listing cuts a longer parameter, and adds "..."
 # CMake 3.16 drops every space from a name, so spaces are optional in these patterns.
 _STRING_ADDRESS = re.compile(r"(?:0x[0-9a-f]+|[0-9A-F]{8,16}) ?pointing ?to ?")
 _VOLATILE = re.compile(r"\d{1,9}-byte ?object ?<[0-9A-F .-]*>?|0x[1-9a-f][0-9a-f]{5,15}|\b0000[0-9A-F]{12}\b")
-_AS_TEXT = re.compile(r"(?:\n|\\n) *As ?Text:.*", re.DOTALL)  # gtest's second rendering of a non-ASCII string
+_AS_TEXT = re.compile(r'(?<=")(?:\s|\\n)+As ?Text:.*', re.DOTALL)  # gtest's second rendering of a non-ASCII string
 _GARBLED = re.compile(r"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}")
 _DISABLED = re.compile(r"(?<![^./])DISABLED_")
-_VALUED = re.compile(r"([^<\s]*?\.\w+)/(.*)", re.DOTALL)
+_PART = r'[^<\s/"(]'
+_VALUED = re.compile(rf"((?:(?:[\w:-]+/)+|{_PART}+/)?{_PART}+\.\w+)/(.*)", re.DOTALL)
 _VALUE_COMMENT = re.compile(r"(\w+) *# ?GetParam\(\) ?= ?(.*)", re.DOTALL)
 _TYPE_COMMENT = re.compile(r"(?:(?<=<)[\w/]+/|(?<=/))\w+\.  # TypeParam = ")  # CMake 3 leaves it on a named type
-_TYPED = re.compile(r"([^<\s]*\.\w+)<(.+)>([^>]*)")
+_TYPED = re.compile(r'([^<\s"(]*\.\w+)<(.+)>([^>]*)')
 _TYPED_IN_SUITE = re.compile(r"([\w./-]+)/([^/]+)\.(?!(?:py|sh|c|cc|cpp|cu|cmake|txt|exe|test)$)(\w+)")
 
 
@@ -158,7 +159,7 @@ def _needs_position(value: str) -> bool:
 def _value_key(family: str, value: str, position: str) -> str:
     if value.endswith("..."):
         return f"{family}/#{position}"
-    key = f"{family}/" + value.replace(" ", "").replace("\n", "\\n")
+    key = f"{family}/" + value.replace(" ", "").replace("\n", "").replace("\\n", "")
     return f"{key}#{position}" if _MASK in value else key
 
 

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from lanewatch.runtime import database
+from tests.api import Api
 from tests.served import Served
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -39,3 +40,19 @@ def browser():
 def page(browser):
     with browser.new_context() as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def project(db):
+    from results.models import Project
+
+    return Project.objects.create(slug="numkern", name="NumKern")
+
+
+@pytest.fixture
+def api(project):
+    """The project's API with a token of every scope. Each upload is stored and analysed before it returns."""
+    from results.models import Scope
+    from results.projects import issue_token
+
+    return Api(project.slug, issue_token(project, "tests", Scope.values))

@@ -17,3 +17,4 @@ from lanewatch.settings import *  # noqa: E402, F403
 app.conf.update(task_always_eager=True, task_eager_propagates=True)
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file anew
+QUIET_SECONDS = 0

@@ -1,0 +1,69 @@
+"""Claims staged uploads one at a time, and stores or refuses each in one transaction."""
+
+import logging
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+
+from ingest.arrivals import arrival_of
+from ingest.formats.reader import read_report
+from ingest.formats.records import Format, RefusedError
+from ingest.models import Upload
+from ingest.staging import staged_content
+from results.storage.reports import store_report
+from results.storage.sql import rows
+
+MOST_TRIES = 4
+LEASE = timedelta(seconds=2)  # covers the moment between counting a try and locking the row for the work
+logger = logging.getLogger(__name__)
+
+
+def process_next() -> bool:
+    """False when there was nothing to claim."""
+    # The try is committed first: a report that kills its worker leaves no later chance to count it.
+    claimed = rows(
+        "UPDATE ingest_upload SET tries = tries + 1, claimed_at = clock_timestamp() WHERE id = ("
+        " SELECT id FROM ingest_upload WHERE state = 'pending'"
+        " AND (claimed_at IS NULL OR claimed_at < clock_timestamp() - %s)"
+        " ORDER BY id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED) RETURNING id",
+        LEASE,
+    )
+    if not claimed:
+        return False
+    row = Upload.objects.filter(id=claimed[0][0], state=Upload.State.PENDING)
+    try:
+        with transaction.atomic():
+            for upload in row.select_for_update(skip_locked=True, no_key=True):
+                _process(upload)
+    except RefusedError as refusal:
+        row.update(state=Upload.State.REFUSED, error=str(refusal))
+    except (OperationalError, InterfaceError):
+        row.update(tries=0)  # a full disk or a restart is not the report's fault
+        raise
+    except Exception:
+        logger.exception("Upload %s could not be stored", claimed[0][0])
+    return True
+
+
+def wait_for(uploads: Sequence[Upload], seconds: float) -> list[Upload]:
+    """The uploads as they stand once none is pending, or when time is up."""
+    found = Upload.objects.filter(id__in=[upload.id for upload in uploads])
+    began = time.monotonic()
+    while found.filter(state=Upload.State.PENDING).exists() and (waited := time.monotonic() - began) < seconds:
+        time.sleep(min(0.005 + waited / 20, 0.5))
+    return list(found.select_related("report__run").defer("report__cases").order_by("id"))
+
+
+def _process(upload: Upload) -> None:
+    if upload.tries > MOST_TRIES:
+        raise RefusedError(f"reading it crashed the job {MOST_TRIES} times; the worker's log may have the cause")
+    report = read_report(staged_content(upload), parts="stamp" in upload.query)
+    upload.state = Upload.State.STORED
+    if report.format is not Format.CTEST_PART or report.commit or report.errors:
+        stored = store_report(upload.project_id, arrival_of(upload, report), merge_now=upload.query.get("wait", False))
+        upload.report = stored.report
+        upload.state = Upload.State.REPEAT if stored.repeat else Upload.State.STORED
+    upload.save(update_fields=["state", "report"])
+    upload.pieces.all().delete()

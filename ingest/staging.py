@@ -1,0 +1,89 @@
+"""Makes received files durable, and gives them back to the worker."""
+
+import io
+from collections.abc import Sequence
+from datetime import timedelta
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, BinaryIO, cast
+
+import xxhash
+import zstandard
+from django.db import transaction
+from django.utils import timezone
+from rest_framework.exceptions import Throttled
+
+from ingest.formats.records import RefusedError
+from ingest.formats.streams import inflated
+from ingest.models import Piece, Upload
+from results.bell import ring
+from results.models import Token
+
+PIECE_BYTES = 4 << 20
+FILES_A_MINUTE = 20_000
+
+
+def check_rate(token: Token) -> None:
+    minute = timedelta(minutes=1)
+    if Upload.objects.filter(token=token, received_at__gt=timezone.now() - minute).count() >= FILES_A_MINUTE:
+        raise Throttled(minute.seconds, f"A token may upload {FILES_A_MINUTE:,} files a minute.")
+
+
+def stage(token: Token, query: dict[str, Any], files: Sequence[tuple[str, BinaryIO]]) -> list[Upload]:
+    """All of a request's files in one transaction. One that is empty, damaged or too large is stored as refused."""
+    with SpooledTemporaryFile(PIECE_BYTES) as spool:
+        uploads, lengths = [], []
+        for filename, content in files:
+            upload = Upload(project=token.project, token=token, lane=query["lane"], filename=_plain(filename), size=0)
+            start = spool.tell()
+            try:
+                _compress(content, spool, upload)
+            except RefusedError as refusal:
+                upload.state, upload.error = Upload.State.REFUSED, str(refusal)
+                spool.seek(start)
+            uploads.append(upload)
+            lengths.append(spool.tell() - start)
+        # With nothing else to go by, the files of one request are one run.
+        together = {"together": xxhash.xxh3_128_hexdigest("".join(sorted(one.digest for one in uploads)).encode())}
+        for upload in uploads:
+            upload.query = query | together
+        spool.seek(0)
+        with transaction.atomic():
+            Upload.objects.bulk_create(uploads)
+            for upload, length in zip(uploads, lengths, strict=True):
+                for offset in range(0, length, PIECE_BYTES):
+                    Piece.objects.create(upload=upload, data=spool.read(min(PIECE_BYTES, length - offset)))
+            ring()
+    return uploads
+
+
+def staged_content(upload: Upload) -> BinaryIO:
+    return cast(BinaryIO, zstandard.ZstdDecompressor().stream_reader(cast(BinaryIO, _Pieces(upload))))
+
+
+class _Pieces:
+    """Reads one piece at a time from the database."""
+
+    def __init__(self, upload: Upload) -> None:
+        self._ids = iter(upload.pieces.order_by("id").values_list("id", flat=True))
+        self._piece = io.BytesIO()
+
+    def read(self, size: int) -> bytes:
+        while not (data := self._piece.read(size)) and (piece_id := next(self._ids, None)):
+            self._piece = io.BytesIO(Piece.objects.get(id=piece_id).data)
+        return data
+
+
+def _compress(content: BinaryIO, spool: IO[bytes], upload: Upload) -> None:
+    compressor, digest = zstandard.ZstdCompressor(level=1).compressobj(), xxhash.xxh3_128()
+    for chunk in inflated(content):
+        upload.size += len(chunk)
+        digest.update(chunk)
+        spool.write(compressor.compress(chunk))
+    if not upload.size:
+        raise RefusedError("empty file")
+    spool.write(compressor.flush())
+    upload.digest = digest.hexdigest()
+
+
+def _plain(filename: str) -> str:
+    return "".join(filter(str.isprintable, filename))[-300:]

@@ -1,0 +1,11 @@
+"""Under /api/v1/projects/SLUG/."""
+
+from django.urls import path
+
+from ingest import api
+
+urlpatterns = [
+    path("uploads/", api.Uploads.as_view()),
+    path("uploads/<int:pk>/", api.OneUpload.as_view()),
+    path("status/", api.Status.as_view()),
+]

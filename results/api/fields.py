@@ -1,0 +1,40 @@
+"""Fields and serializers that several endpoints share."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from results.lanes import lane_slug
+from results.models import Test
+
+LONGEST_LIMIT_SECONDS = 10**8
+
+
+class LaneNameField(serializers.CharField):
+    def to_internal_value(self, data: Any) -> str:
+        if slug := lane_slug(super().to_internal_value(data)):
+            return slug
+        raise serializers.ValidationError("A lane's name needs a letter or a digit.")
+
+
+class SecondsField(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if 0 <= (seconds := super().to_internal_value(data)) <= LONGEST_LIMIT_SECONDS:
+            return seconds
+        raise serializers.ValidationError("Give a number of seconds.")
+
+
+class TestSerializer(serializers.ModelSerializer[Test]):
+    test_id = serializers.IntegerField(source="id")
+    test = serializers.CharField(source="name")
+    labels = serializers.ListField(source="label_list", child=serializers.CharField())
+
+    class Meta:
+        model = Test
+        fields = ["test_id", "test", "family", "parameter", "origin", "file", "line", "labels"]
+
+
+class OnLaneSerializer(serializers.ModelSerializer[Any]):
+    lane = serializers.CharField(source="lane.name", read_only=True, allow_null=True)
+    test = serializers.CharField(source="name", read_only=True)
+    test_id = serializers.IntegerField(read_only=True, allow_null=True)

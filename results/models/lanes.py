@@ -1,0 +1,52 @@
+from django.db import models
+from django.utils import timezone
+
+from results.models.projects import Project
+
+
+class Lane(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="lanes")
+    name = models.CharField(max_length=100)  # a slug
+    architecture = models.CharField(max_length=40, blank=True)
+    accelerator = models.CharField(max_length=40, blank=True, help_text='Such as "cuda", or "none" for a CPU lane.')
+    coverage = models.BooleanField(default=False)
+    reference = models.CharField(max_length=100, blank=True, help_text="The lane that this one should match.")
+    branch = models.CharField(max_length=200, blank=True, help_text="The branch that verdicts rest on.")
+    default_limit = models.FloatField(null=True, blank=True, help_text="Seconds, for tests that set no TIMEOUT.")
+    retired = models.BooleanField(default=False)
+
+    # Written by each refresh.
+    tracked_branch = models.CharField(max_length=200, null=True)  # noqa: DJ001 - "" is a branch; None is only pull requests
+    compared_with = models.CharField(max_length=100, blank=True)
+    facts = models.JSONField(default=dict)
+    last_run_at = models.DateTimeField(null=True)
+    due_at = models.DateTimeField(null=True)
+    tests = models.PositiveIntegerField(default=0)
+    tests_with_limit = models.PositiveIntegerField(default=0)
+    warnings = models.JSONField(default=list)
+
+    # A counter, so that a change made during a refresh is not lost when that refresh ends.
+    changes = models.BigIntegerField(default=0)
+    stale_since = models.DateTimeField(null=True)
+    oldest_change = models.DateTimeField(null=True)  # how far back in history the unseen changes reach
+    refresh_tries = models.PositiveSmallIntegerField(default=0)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_lane_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def late(self) -> bool:
+        return not self.retired and self.due_at is not None and self.due_at < timezone.now()
+
+
+class Snapshot(models.Model):
+    """What a lane's last analysis tells the other lanes."""
+
+    lane = models.OneToOneField(Lane, models.CASCADE, primary_key=True)
+    frame = models.BinaryField()
+    signature = models.TextField()
+    waits_on_peers = models.BooleanField()

@@ -1,0 +1,137 @@
+"""Runs and their results. The layout of the binary columns is in results/storage/arrays.py."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from analytics.outcomes import RED, Outcome
+from results.models.lanes import Lane
+from results.models.projects import Project
+
+
+class Roster(models.Model):
+    """A list of names, stored once however many reports and runs hold it."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    digest = models.BigIntegerField()  # of `names`
+    shortcut = models.BigIntegerField(null=True, db_index=True)  # digest of the report text that last gave this list
+    names = ArrayField(models.IntegerField())
+    tests = ArrayField(models.IntegerField())  # each name's test
+    newest_name = models.IntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_roster_per_digest")]
+
+
+class LimitSet(models.Model):
+    """The time limits that a run's reports stated, stored once."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    digest = models.BigIntegerField()
+    limits = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_limit_set_per_digest")]
+
+
+class Output(models.Model):
+    """A failure's output or a skip's reason, stored once."""
+
+    id = models.BigIntegerField(primary_key=True)  # digest of the project and the text
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
+    text = models.TextField()
+    seen_on = models.DateField()
+
+
+class Run(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="runs", db_index=False)
+    lane = models.ForeignKey(Lane, models.CASCADE, related_name="runs", db_index=False)
+    key = models.CharField(max_length=300, blank=True)  # CI's id
+    commit = models.CharField(max_length=200, blank=True)
+    branch = models.CharField(max_length=200, blank=True)
+    pr = models.CharField(max_length=200, blank=True)
+    trial = models.BooleanField(default=False)
+    started = models.DateTimeField()
+    committed = models.DateTimeField(null=True)
+    at = models.DateTimeField()  # its place in history: the commit's date, else the start of that commit's first run
+
+    # Written when its reports are merged.
+    merged = models.BooleanField(default=False)
+    counts = models.JSONField(default=dict)
+    retried = models.PositiveIntegerField(default=0)  # tests that passed only after a failed attempt
+    seconds = models.FloatField(default=0)
+    incomplete = models.CharField(max_length=200, blank=True)  # why absence from this run proves nothing
+    architecture = models.CharField(max_length=40, blank=True)
+    host = models.CharField(max_length=200, blank=True)
+    url = models.TextField(blank=True)
+    facts = models.JSONField(default=dict)
+    errors = models.JSONField(default=list)
+    default_limit = models.FloatField(null=True)
+
+    outage = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["lane", "at", "started"]),
+            models.Index(fields=["lane", "branch", "at", "started"]),
+            models.Index(fields=["lane", "started"]),
+            models.Index(fields=["lane", "key"]),
+            models.Index(fields=["lane", "at"], condition=models.Q(trial=True), name="trial_runs"),
+            models.Index(fields=["project", "commit"]),
+            models.Index(fields=["project", "started"]),
+            models.Index(fields=["project"], condition=models.Q(merged=False), name="unmerged_runs"),
+        ]
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def red(self) -> int:
+        return sum(self.counts.get(Outcome(outcome).label, 0) for outcome in RED)
+
+    @property
+    def tracked(self) -> bool:
+        return not self.pr and not self.trial and self.branch == self.lane.tracked_branch
+
+
+class RunResults(models.Model):
+    """One entry per test, derived from the run's reports."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="results")
+    roster = models.ForeignKey(Roster, models.DO_NOTHING, related_name="+")
+    outcomes = models.BinaryField()
+    milliseconds = models.BinaryField()
+    attempts = models.BinaryField()  # empty when no test ran twice
+    failures = models.BinaryField()
+    skips = models.BinaryField()
+    limit_set = models.ForeignKey(LimitSet, models.DO_NOTHING, null=True, related_name="+")
+    inventory = models.ForeignKey(Roster, models.DO_NOTHING, null=True, related_name="+")
+    inventoried = models.JSONField(default=list)  # each [runner, source] that the inventory lists in full
+
+
+class Report(models.Model):
+    """One file, as it was read."""
+
+    class Holds(models.TextChoices):
+        RESULTS = "results"
+        INVENTORY = "inventory"
+        FACTS = "facts"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="reports")
+    fingerprint = models.BigIntegerField(db_index=True)  # equal for a repeat of the same upload
+    occasion = models.BigIntegerField(null=True, db_index=True)  # equal for one declared start, or one CDash stamp
+    format = models.CharField(max_length=20)
+    holds = models.CharField(max_length=10, choices=Holds.choices)
+    filename = models.CharField(max_length=300, blank=True)
+    source = models.CharField(max_length=200, blank=True)
+    shard = models.PositiveIntegerField(default=1)
+    shards = models.PositiveIntegerField(default=1)
+    attempt = models.PositiveIntegerField(default=1)
+    partial = models.BooleanField(default=False)
+    started = models.DateTimeField()  # the uploader's word, else the file's, else its arrival
+    own_start = models.DateTimeField(null=True)  # the file's; a local time is read as UTC
+    received_at = models.DateTimeField()
+    about = models.JSONField(default=dict)  # what it says of the run: see results.storage.arrival.About
+    counts = models.JSONField(default=dict)
+    roster = models.ForeignKey(Roster, models.DO_NOTHING, related_name="+")
+    cases = models.BinaryField()

@@ -1,0 +1,99 @@
+"""Analyses one lane again and stores what it says."""
+
+import io
+from dataclasses import fields
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import zstandard
+from django.utils import timezone
+
+from analytics import verdicts
+from analytics.history import Peer, Record
+from analytics.lane import Analysis, analyse
+from results.lanes import mark_stale, tracked_branch
+from results.models import Lane, Quarantine, Snapshot
+from results.projects import policy_of
+from results.refresh.automation import act_if_allowed
+from results.refresh.ledger import Ledger, Spell
+from results.refresh.saving import save_advice, save_window
+from results.refresh.window import lane_facts, load, naive_times, windows
+from results.storage.sql import writing
+
+
+def refresh_lane(lane: Lane) -> None:
+    policy = policy_of(lane.project)
+    lane.tracked_branch = tracked_branch(lane.project, lane)
+    peers, ledger = _peers(lane), Ledger(lane)
+    for window in windows(lane, policy.window_runs, lane.oldest_change):
+        loaded = load(lane, window.runs)
+        analysis = analyse(loaded.history, _record(lane, ledger.carried_into(window.settled)), peers, policy)
+        ledger.take(analysis.exclusions, window.settled)
+        with writing(lane.project_id):
+            save_window(lane, window, analysis)
+    regular = [run for run in window.runs if not run.trial]
+    last_run_at = max((run.started for run in regular), default=None)
+    with writing(lane.project_id):
+        save_advice(lane, analysis, ledger.spells, loaded, last_run_at or timezone.now())
+        _tell_peers(lane, analysis, has_new_runs=lane.oldest_change is not None)
+        facts = {key: value for run in sorted(regular, key=lambda run: run.tracked) for key, value in run.facts.items()}
+        _save_health(lane, analysis.health, last_run_at, facts)
+        act_if_allowed(lane)
+
+
+def _record(lane: Lane, exclusions: list[Spell]) -> Record:
+    entries = list(Quarantine.objects.covering(lane).order_by("created_at", "id"))
+    quarantines = {
+        "test_id": pd.Series([entry.test_id for entry in entries], dtype=int),
+        "mode": pd.Series([entry.mode for entry in entries], dtype=str),
+        "since": naive_times([entry.created_at for entry in entries]),
+        "until": naive_times([entry.released_at for entry in entries]),
+        "rate": pd.Series([entry.rate for entry in entries], dtype=float),
+    }
+    raised = pd.Series(dict(lane.raised_limits.values_list("test", "seconds")), dtype=float)
+    found = lane.findings.filter(closed_at=None).values(*(field.name for field in fields(verdicts.Finding)))
+    findings = [verdicts.Finding(**{**row, "kind": verdicts.Kind(row["kind"])}) for row in found]
+    return Record(pd.DataFrame(quarantines), raised, exclusions, findings)
+
+
+def _peers(lane: Lane) -> list[Peer]:
+    others = Snapshot.objects.filter(lane__project=lane.project_id, lane__retired=False).exclude(lane=lane)
+    return [
+        Peer(lane_facts(one.lane), _thaw(one.frame)) for one in others.select_related("lane").order_by("lane__name")
+    ]
+
+
+def _tell_peers(lane: Lane, analysis: Analysis, has_new_runs: bool) -> None:
+    signature = f"{analysis.signature} {lane_facts(lane)}"
+    others = Lane.objects.filter(project=lane.project_id).exclude(id=lane.id)
+    if not Snapshot.objects.filter(lane=lane, signature=signature).exists():
+        mark_stale(others)
+    elif has_new_runs:
+        mark_stale(others.filter(snapshot__waits_on_peers=True))
+    Snapshot(
+        lane=lane, frame=_freeze(analysis.snapshot), signature=signature, waits_on_peers=analysis.waits_on_peers
+    ).save()
+
+
+def _save_health(lane: Lane, health: verdicts.LaneHealth, last_run_at: datetime | None, facts: dict[str, str]) -> None:
+    Lane.objects.filter(id=lane.id).update(
+        tracked_branch=lane.tracked_branch,
+        compared_with=health.reference,
+        facts=facts,
+        last_run_at=last_run_at,
+        due_at=health.due_at,
+        tests=health.tests,
+        tests_with_limit=health.tests_with_limit,
+        warnings=list(health.warnings),
+    )
+
+
+def _freeze(frame: pd.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, frame.rename_axis("test_id").to_records(), allow_pickle=False)
+    return zstandard.compress(buffer.getvalue(), 1)
+
+
+def _thaw(frozen: bytes | memoryview) -> pd.DataFrame:
+    return pd.DataFrame(np.load(io.BytesIO(zstandard.decompress(frozen)), allow_pickle=False)).set_index("test_id")

@@ -1,0 +1,61 @@
+"""Brings a project's answers up to date. It imports pandas only once there is a lane to analyse."""
+
+import logging
+from datetime import datetime
+
+from django.db import InterfaceError, OperationalError
+from django.db.models import F, Min, QuerySet
+from django.utils import timezone
+
+from results.models import Lane
+from results.scans import adopt_waiting_scans
+from results.storage.merging import merge_run
+from results.storage.sql import writing
+
+MOST_TRIES = 3
+logger = logging.getLogger(__name__)
+
+
+def stale_lanes() -> QuerySet[Lane]:
+    return Lane.objects.exclude(stale_since=None)
+
+
+def stale_projects() -> dict[int, datetime]:
+    """Since when each has waited."""
+    return dict(stale_lanes().order_by().values_list("project").annotate(Min("stale_since")))
+
+
+def refresh_project(project_id: int) -> None:
+    """Each stale lane once, those with new runs first. Call it as the project's `sole_refresher`."""
+    lanes = stale_lanes().filter(project=project_id)
+    for lane_id in lanes.order_by(F("oldest_change").asc(nulls_last=True), "coverage").values_list("id", flat=True):
+        if lane := lanes.filter(id=lane_id).first():
+            _try_to_refresh(lane)
+
+
+def _try_to_refresh(lane: Lane) -> None:
+    from results.refresh.lane import refresh_lane
+
+    row = Lane.objects.filter(id=lane.id)
+    if lane.refresh_tries >= MOST_TRIES:
+        row.update(warnings=["Its analysis failed, so its advice is out of date. The worker's log has the cause."])
+    else:
+        row.update(refresh_tries=F("refresh_tries") + 1)  # counted first, since a crash leaves no later chance
+        try:
+            with writing(lane.project_id):
+                for run in lane.runs.filter(merged=False, project=lane.project_id):
+                    merge_run(run)
+                lane.refresh_from_db(
+                    fields=[field.name for field in Lane._meta.fields if field.name != "refresh_tries"]
+                )
+                adopt_waiting_scans(lane)
+            if not lane.retired:
+                refresh_lane(lane)
+        except (OperationalError, InterfaceError):
+            row.update(refresh_tries=lane.refresh_tries)  # the database's fault, not the lane's
+            raise
+        except Exception:
+            logger.exception("The analysis of lane %s of %s failed", lane.name, lane.project.slug)
+            return
+    row.update(refresh_tries=0, stale_since=timezone.now())  # for when it changed meanwhile
+    row.filter(changes=lane.changes).update(stale_since=None, oldest_change=None)

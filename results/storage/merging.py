@@ -1,0 +1,132 @@
+"""Derives a run's results and facts from its reports. Call it while `writing`."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from django.db.models import Min
+
+from analytics.outcomes import LimitOrigin, Outcome
+from results.lanes import mark_stale
+from results.models import Lane, LimitSet, Report, Run, RunResults, Test
+from results.storage import arrays
+from results.storage.arrays import CASE, FAILURE, LIMIT, SKIP, Records, pack, records, unpack
+from results.storage.attempts import Account, merge
+from results.storage.namesakes import separate
+from results.storage.rosters import Members, load_rosters, store_roster
+from results.storage.run_facts import describe_lane, describe_run, has_every_shard
+
+NOTHING = Account(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, CASE), "junit", 0, 0)
+
+
+def merge_run(run: Run, reports: Sequence[Report] | None = None) -> None:
+    reports = sorted(reports or run.reports.all(), key=_own_order)
+    rosters = load_rosters(report.roster_id for report in reports)
+    if separate(run.project_id, *map(np.concatenate, zip(*rosters.values(), strict=True))):
+        rosters = load_rosters(rosters)
+    streams = sorted({_stream(report) for report in reports})
+    stream_numbers = {stream: number for number, stream in enumerate(streams)}
+    accounts = [
+        Account(*rosters[one.roster_id], unpack(one.cases, CASE), one.format, stream_numbers[_stream(one)], one.attempt)
+        for one in reports
+    ]
+    by_kind = defaultdict(list)
+    for report, account in zip(reports, accounts, strict=True):
+        by_kind[report.holds].append(account)
+    merged = merge(by_kind[Report.Holds.RESULTS] or [NOTHING])
+    outcomes, durations = merged.final["outcome"], merged.final["ms"]
+    skipped = np.flatnonzero((outcomes == Outcome.SKIPPED) & (merged.final["output"] != 0))
+    red = {field: merged.red[field] for field in ("outcome", "ms", "output", "cause")}
+    inventories = [report for report in reports if report.holds == Report.Holds.INVENTORY]
+    results = RunResults(
+        run=run,
+        roster_id=store_roster(run.project_id, Members(merged.names, merged.tests)),
+        outcomes=outcomes.tobytes(),
+        milliseconds=durations.tobytes(),
+        attempts=merged.attempts.tobytes() if (merged.attempts > 1).any() else b"",
+        failures=records(FAILURE, position=merged.red_positions, **red).tobytes(),
+        skips=pack(records(SKIP, position=skipped, output=merged.final["output"][skipped])),
+        limit_set=_limit_set(run, reports, accounts),
+        inventory_id=_inventory(run, by_kind[Report.Holds.INVENTORY]),
+        inventoried=_inventoried(inventories, rosters),
+    )
+    results.save()
+
+    tally = np.bincount(outcomes, minlength=len(Outcome))
+    run.counts = {outcome.label: int(tally[outcome]) for outcome in Outcome if tally[outcome]}
+    run.retried = int((outcomes[np.unique(merged.red_positions)] == Outcome.PASSED).sum())
+    run.seconds = float(durations.clip(min=0).sum()) / 1000
+    describe_run(run, reports)
+    run.merged = True
+    _save_in_place(run)
+    describe_lane(run, reports)
+
+
+def _own_order(report: Report) -> tuple[object, ...]:
+    """Arrival breaks a tie only when nothing in the files does. A rerun has fewer tests than the run before it."""
+    return report.attempt, report.own_start or report.started, -sum(report.counts.values()), report.started, report.id
+
+
+def _stream(report: Report) -> tuple[str, int, str]:
+    return report.source, report.shard, report.format.partition("-")[0]
+
+
+def _save_in_place(run: Run) -> None:
+    """Every run of a commit shares one place in history, so that rerunning an old commit is no relapse."""
+    run.at = run.committed or run.started
+    if run.commit:
+        others = Run.objects.filter(project_id=run.project_id, commit=run.commit).exclude(id=run.id)
+        first = others.aggregate(committed=Min("committed"), started=Min("started"), at=Min("at"))
+        if first["at"]:
+            committed = min(filter(None, (first["committed"], run.committed)), default=None)
+            run.at = committed or min(first["started"], run.started)
+            if run.at != first["at"]:
+                mark_stale(Lane.objects.filter(id__in=others.values("lane")), min(run.at, first["at"]))
+                others.update(at=run.at)
+    run.save()
+    mark_stale(Lane.objects.filter(id=run.lane_id), run.at)
+
+
+def _limit_set(run: Run, reports: Sequence[Report], accounts: Sequence[Account]) -> LimitSet | None:
+    """An inventory speaks for every test it lists: a test without a TIMEOUT there has the default."""
+    tables: list[Records] = []
+    for report, account in zip(reports, accounts, strict=True):
+        limits, listed = account.cases["limit"], report.format == "ctest-inventory"
+        stated = np.flatnonzero(listed | ~np.isnan(limits))
+        origin = np.full(len(stated), LimitOrigin.INVENTORY if listed else LimitOrigin.REPORT)
+        tables.append(records(LIMIT, test=account.tests[stated], seconds=limits[stated], origin=origin))
+    table = np.concatenate(tables)
+    if not len(table):
+        return None
+    table = table[np.lexsort((-table["origin"].astype(int), table["test"]))]
+    packed = pack(table[np.unique(table["test"], return_index=True)[1]])
+    sets = LimitSet.objects.only("id")
+    return sets.get_or_create(project_id=run.project_id, digest=arrays.digest(packed), defaults={"limits": packed})[0]
+
+
+def _inventory(run: Run, inventories: Sequence[Account]) -> int | None:
+    if not inventories:
+        return None
+    names, first = np.unique(np.concatenate([one.names for one in inventories]), return_index=True)
+    return store_roster(run.project_id, Members(names, np.concatenate([one.tests for one in inventories])[first]))
+
+
+def _inventoried(inventories: Sequence[Report], rosters: Mapping[int, Members]) -> list[tuple[str, str]]:
+    by_source = defaultdict(list)
+    for report in inventories:
+        if not report.partial:
+            by_source[report.format.partition("-")[0], report.source].append(report)
+    return [
+        source
+        for source, reports in sorted(by_source.items())
+        if has_every_shard(reports) and all(_lists_a_whole_build(rosters[one.roster_id]) for one in reports)
+    ]
+
+
+def _lists_a_whole_build(members: Members) -> bool:
+    """An empty list, or a stand-in for a binary that was not built, is a sign of a failed build."""
+    if not len(members.tests):
+        return False
+    span = int(members.tests.min()), int(members.tests.max())
+    placeholders = Test.objects.filter(id__range=span, placeholder=True).values_list("id", flat=True)
+    return not np.isin(list(placeholders), members.tests).any()

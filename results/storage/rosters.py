@@ -1,0 +1,43 @@
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from results.storage.arrays import Ids, digest, sent_array, sql_array
+from results.storage.sql import rows
+
+
+class Members(NamedTuple):
+    names: Ids
+    tests: Ids
+
+
+def load_rosters(ids: Iterable[int]) -> dict[int, Members]:
+    query = "SELECT id, array_send(names), array_send(tests) FROM results_roster WHERE id = ANY(%s::bigint[])"
+    return {pk: Members(sent_array(names), sent_array(tests)) for pk, names, tests in rows(query, sql_array(set(ids)))}
+
+
+def store_roster(project_id: int, members: Members) -> int:
+    key = digest(members.names.astype("<i4").tobytes())
+    found = rows("SELECT id FROM results_roster WHERE project_id = %s AND digest = %s", project_id, key) or rows(
+        "INSERT INTO results_roster (project_id, digest, names, tests, newest_name)"
+        " VALUES (%s, %s, %s, %s, %s) RETURNING id",
+        project_id,
+        key,
+        sql_array(members.names),
+        sql_array(members.tests),
+        int(members.names.max(initial=0)),
+    )
+    return int(found[0][0])
+
+
+def follow_moved_names(project_id: int, test_by_name: dict[int, int]) -> None:
+    """Updates the tests of every roster that holds one of these names."""
+    moved = np.array(sorted(test_by_name))
+    tests = np.array([test_by_name[name] for name in moved])
+    query = "SELECT id FROM results_roster WHERE project_id = %s AND newest_name >= %s"
+    for (pk,) in rows(query, project_id, int(moved[0])):
+        members = load_rosters([pk])[pk]
+        if (hit := np.isin(members.names, moved)).any():
+            members.tests[hit] = tests[np.searchsorted(moved, members.names[hit])]
+            rows("UPDATE results_roster SET tests = %s WHERE id = %s", sql_array(members.tests), pk)

@@ -1,0 +1,61 @@
+"""What a run's reports say of the run and of its lane."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from results.models import Lane, Report, Run
+
+KEPT_ERRORS = 10
+
+
+def describe_run(run: Run, reports: Sequence[Report]) -> None:
+    about = _about(reports)
+    results = [report for report in reports if report.holds == Report.Holds.RESULTS]
+    run.started = min(report.started for report in results or reports)
+    run.architecture, run.url = about.get("architecture", ""), about.get("url", "")
+    run.default_limit = about.get("timeout")
+    # Shards on several machines leave no one host to blame.
+    hosts = {report.about["host"] for report in reports if "host" in report.about}
+    run.host = hosts.pop() if len(hosts) == 1 else ""
+    run.facts = {key: value for report in reports for key, value in report.about.get("facts", {}).items()}
+    run.errors = [error for report in reports for error in report.about.get("errors", ())][:KEPT_ERRORS]
+    run.incomplete = _why_incomplete(run, results)
+
+
+def describe_lane(run: Run, reports: Sequence[Report]) -> None:
+    """The newest run has the last word, so that importing old history changes nothing."""
+    about = _about(reports)
+    said = {field: about[field] for field in ("architecture", "accelerator", "reference", "coverage") if field in about}
+    said |= {"default_limit": about["timeout"]} if "timeout" in about else {}
+    news = {field: value for field, value in said.items() if getattr(run.lane, field) != value}
+    if news and (run.trial or run.lane.runs.filter(started__gt=run.started).exists()):
+        news = {field: value for field, value in news.items() if not getattr(run.lane, field)}
+    if news:
+        Lane.objects.filter(id=run.lane_id).update(**news)
+
+
+def has_every_shard(reports: Sequence[Report]) -> bool:
+    return len({report.shard for report in reports}) >= max(report.shards for report in reports)
+
+
+def _about(reports: Sequence[Report]) -> dict[str, Any]:
+    return {key: value for report in reports for key, value in report.about.items()}
+
+
+def _why_incomplete(run: Run, results: Sequence[Report]) -> str:
+    if run.errors:
+        return "The build failed."
+    if not run.counts:
+        return "It has no results."
+    by_source, by_stream = defaultdict(list), defaultdict(list)
+    for report in results:
+        # Sources may be the shards themselves, or binaries that are each sharded.
+        by_source[report.source].append(report)
+        by_stream[report.source, report.shard].append(report)
+    sources_are_shards = len(by_stream) == len(by_source) == len({shard for _, shard in by_stream})
+    if not all(map(has_every_shard, [results] if sources_are_shards else by_source.values())):
+        return "A shard is missing."
+    if any(all(report.partial or report.attempt > 1 for report in reports) for reports in by_stream.values()):
+        return "It ran a subset of the tests."
+    return ""
