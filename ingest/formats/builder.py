@@ -1,6 +1,7 @@
 """Fills a Report: what every format does alike once it has a test's name, outcome and output."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
@@ -24,10 +25,19 @@ class Shared(dict[str | int | None, str]):
         return text
 
 
+class LineNumbers(dict[str | int | None, str]):
+    """Likewise, with "" for whatever is not a line number."""
+
+    def __missing__(self, value: str | int | None) -> str:
+        text = self[value] = str(value) if re.fullmatch(r"[0-9]{1,9}", str(value)) else ""
+        return text
+
+
 class Builder:
     def __init__(self, kind: Format) -> None:
         self.report = Report(kind)
         self.shared = Shared()
+        self.lines = LineNumbers()
         self.duration: Callable[[str | None], float] = lru_cache(4096)(duration)
         self._environments: dict[str, None] = {}
         self._commands: dict[str, None] = {}
@@ -59,7 +69,7 @@ class Builder:
             return
         in_full = outcome in RED and self._kept_characters < limits.KEPT_OUTPUTS_CHARACTERS
         size = limits.KEPT_OUTPUT_CHARACTERS if in_full else limits.KEPT_REASON_CHARACTERS
-        if output := cleaned(output, size, environment, command):
+        if output := cleaned(output, size, environment, command, name=self.report.names[entry][0]):
             self.report.outputs[entry] = self.shared[output]
             self._kept_characters += len(output)
 
@@ -85,20 +95,23 @@ class Builder:
         if outputs := set(self.report.outputs.values()):
             found = [secret for text in self._environments for secret in secrets.in_environment(text)]
             found += [secret for text in self._commands for secret in secrets.in_command(text)]
+            names = {observed[0] for observed in self.report.names} if found else set()
+            found = [secret for secret in found if secret not in names]  # a test's name is often an argument
             sought = secrets.longest_first(islice(dict.fromkeys(found), max(50, _SEARCHES // len(outputs))))
             hidden = {output: secrets.without(output, sought) for output in outputs}
             self.report.outputs = {entry: hidden[output] for entry, output in self.report.outputs.items()}
         return self.report
 
 
-def cleaned(output: str, size: int, environment: str, *commands: str) -> str:
+def cleaned(output: str, size: int, environment: str, *commands: str, name: str = "") -> str:
     """Text that is fit to store: plain, without secrets, and at most `size` characters."""
     output = plain(head_and_tail(output, limits.SCANNED_CHARACTERS))
     if environment or any(commands):
         found = list(secrets.in_environment(plain(environment)))
         found += [secret for command in commands for secret in secrets.in_command(plain(command))]
-        output = secrets.without(output, secrets.longest_first(found))
-    return head_and_tail(secrets.without_credentials(output).strip(), size)
+        output = secrets.without(output, secrets.longest_first(set(found) - {name}))
+    output = secrets.without_credentials(head_and_tail(output.strip(), size + limits.KEPT_OUTPUT_CHARACTERS))
+    return head_and_tail(output, size)
 
 
 def number_twins(names: list[Observed], keys: Sequence[Hashable]) -> None:

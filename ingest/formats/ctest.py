@@ -11,7 +11,8 @@ from results.naming import Observed, ctest_key
 
 _FILTER_ARGUMENT = re.compile(r'--gtest_filter=([^\s"]+)')
 _FILTER_NOTE = re.compile(r"Note: Google Test filter = ([^\s\x1b\u241b\[]+)")
-_ONE_CASE = re.compile(r"(?:DISABLED_)?([^*?:./-]+)[^*?:.-]*\.(?:DISABLED_)?([^*?:./-]+)[^*?:.-]*")
+_ONE_CASE = re.compile(r"(?:DISABLED_)?([^*?:./-]++)[^*?:.-]*+\.(?:DISABLED_)?([^*?:./-]++)[^*?:.-]*+")
+_PLACES_SEARCHED = re.compile(r"\ACould not find executable.*\n(?=Unable to find executable)", re.DOTALL)
 _GTEST_SKIP = re.compile(r"(?:: Skipped|\(\d+\): Skipped)\r?\n(.*?)\[  SKIPPED \]", re.DOTALL)
 
 
@@ -35,10 +36,13 @@ def time_taken(outcome: int, text: str | None) -> float:
 
 def explanation(outcome: int, reason: str, output: str) -> str:
     """The text worth keeping: CTest's reason and the output, or for a skip the test's own words."""
+    output = output.strip()
     if outcome == Outcome.SKIPPED:
         start = max(output.find("Skipped") - 20, 0)
         skip = _GTEST_SKIP.search(output[start : start + 2000])
         return (skip[1] if skip else output).strip() or reason
+    if outcome == Outcome.NOT_RUN:
+        output = _PLACES_SEARCHED.sub("", output)
     return output if reason in output or reason in ("Failed", "Completed") else f"{reason}\n{output}"
 
 

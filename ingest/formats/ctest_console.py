@@ -7,11 +7,10 @@ from analytics.outcomes import EXECUTED, RED, Outcome
 from ingest.formats import ctest, limits
 from ingest.formats.builder import Builder
 from ingest.formats.ctest_attempts import Attempts
-from ingest.formats.log_stream import NO_RESULTS, Excerpt, LogStream
+from ingest.formats.log_stream import NO_RESULTS, PROJECT, Excerpt, LogStream
 from ingest.formats.records import Format, RefusedError, Report
 from ingest.formats.text import fact
 
-_PROJECT = "Test project "
 _START = re.compile(r" *Start +(\d{1,9}): ")
 _RESULT = re.compile(r" *(?:\d+/(\d{1,9}) +)?(?:Test|MemCheck) +#(\d{1,9}): ")
 _VERDICT = re.compile(
@@ -41,9 +40,9 @@ class _Attempt:
     output: Excerpt = field(default_factory=Excerpt)
 
     def add_verbose(self, line: str) -> None:
-        label, _, rest = line.partition(": ")
+        label, _, rest = line.partition(":")
         if label in ("Test command", "MemCheck command") and not self.command:
-            self.command, self.in_header = rest, True
+            self.command, self.in_header = rest.strip(), True
         elif not self.in_header:
             self.output.add(line)
         elif label == "Test timeout computed to be":
@@ -69,7 +68,9 @@ class _Console:
         under_way = bool(self.running or self.attempts.current)
         if self.unfinished:
             self._result(line)
-        elif line.lstrip().startswith(_PROJECT) and self.attempts.current:
+        elif self.attempts.current and PROJECT.match(line.lstrip()):
+            if not (self.ended and self.listener):
+                raise RefusedError("truncated log: one ctest is cut short, or runs at the same time as the next")
             self.nested += 1
         elif self.nested:
             self.nested -= bool(_SUMMARY.match(line))
@@ -85,8 +86,9 @@ class _Console:
             self._result(line)
         elif (summary := _SUMMARY.match(line)) and (under_way or self.project):
             self._summary(int(summary[1] or 0), listing=bool(summary[2]))
-        elif _PROJECT in line and not self.attempts.current and not (self.listener and self.listener.command):
-            self.project, self.running, self.listener = self.log.restart(line, _PROJECT).strip(), {}, None
+        elif not self.attempts.current and (project := PROJECT.search(line)):
+            self.log.learn_prefix(line[: project.start()])
+            self.project, self.running, self.listener = line[project.end() :], {}, None
         elif under_way:
             self._other(line)
         elif line.lstrip().startswith("Site: "):
@@ -130,7 +132,7 @@ class _Console:
         self._keep_output()
         found = len(self.attempts.current)
         if found < total:
-            raise RefusedError(f"truncated log: ctest counts {total} tests, and the log has results for {found}")
+            raise RefusedError(f"truncated or interleaved log: ctest counts {total} tests, and {found} have a result")
         self.builder.report.partial |= found < self.planned
         self.attempts.end_invocation(self.project)
         self.invocations += not listing

@@ -15,31 +15,32 @@ class Sources:
     """The backtrace graph: where in the CMake files each test was added."""
 
     def __init__(self) -> None:
-        self._files: list[str] = []
-        self._nodes: list[tuple[int, int | None, int | None]] = []
+        self._lists: dict[str, list[str]] = {}  # of files and of commands
+        self._nodes: list[tuple[Any, ...]] = []
 
     def read(self, document: JsonStream) -> None:
         for key in document.members():
             if key == "nodes":
                 for _ in document.elements():
                     node = document.value()
-                    self._nodes.append((node["file"], node.get("line"), node.get("parent")))
+                    self._nodes.append(tuple(map(node.get, ("file", "line", "command", "parent"))))
                     if len(self._nodes) > 2 * limits.MAX_CASES:
                         raise RefusedError(f"the backtraces are over the limit of {2 * limits.MAX_CASES:,} nodes")
-            elif key == "files":
-                self._files = document.value()
+            elif key in ("files", "commands"):
+                self._lists[key] = document.value()
             else:
                 document.value()
 
     def place(self, index: int | None) -> tuple[str, int | None]:
-        """The call in a CMakeLists.txt, rather than the `add_test` inside a helper function."""
+        """The outermost call, rather than the `add_test` inside a helper function."""
         place: tuple[str, int | None] = ("", None)
         for _ in range(limits.MAX_NESTING):
-            if index is None or index >= len(self._nodes) or place[0].endswith("CMakeLists.txt"):
+            if index is None or index >= len(self._nodes):
                 break
-            file, line, index = self._nodes[index]
-            if line:
-                place = (self._files[file], line)
+            file, line, command, index = self._nodes[index]
+            if not line or self._lists["commands"][command] in ("include", "add_subdirectory"):
+                break
+            place = (self._lists["files"][file], line)
         return place
 
 
@@ -55,6 +56,8 @@ def read(document: JsonStream, sources: Sources) -> Report:
 
 def _add(builder: Builder, test: dict[str, Any], sources: Sources) -> None:
     name, shared = storable(test["name"]), builder.shared
+    if not name:
+        raise RefusedError("a test in the inventory has no name")
     properties = {item["name"]: item["value"] for item in test.get("properties", ())}
     case = ctest.case_in_command(name, storable(" ".join(test.get("command", ()))))
     file, _, line = properties.get("DEF_SOURCE_LINE", "").rpartition(":")
@@ -62,6 +65,6 @@ def _add(builder: Builder, test: dict[str, Any], sources: Sources) -> None:
         file, line = sources.place(test.get("backtrace"))
     labels = shared[";".join(properties.get("LABELS", ()))]
     outcome = Outcome.DISABLED if properties.get("DISABLED") else Outcome.ABSENT
-    builder.add((name, "", "", case, 0, shared[file], shared[line], labels), outcome, math.nan)
+    builder.add((name, "", "", case, 0, shared[file], builder.lines[line], labels), outcome, math.nan)
     if "TIMEOUT" in properties:
         builder.set_limit(str(properties["TIMEOUT"]))

@@ -47,7 +47,7 @@ def _add(attempts: Attempts, number: int, name: str, obstacle: str, lines: Itera
     next(lines, "")
     output, seconds = _output(lines)
     next(lines, "")
-    verdict = next(lines, "").strip()
+    verdict = next(lines, "")
     reason, _ = _until(lines, '"' + name.partition("\n")[0])
     outcome = _outcome(verdict, reason, obstacle, command, output)
     attempts.add(number, name, command, outcome, seconds)
@@ -70,9 +70,9 @@ def _output(lines: Iterator[str]) -> tuple[str, str]:
     output = Excerpt()
     previous = ""
     for line in lines:
-        if line.startswith("Test time =") and previous.rstrip().endswith(_END_OF_OUTPUT):
+        if line.startswith("Test time =") and previous.endswith(_END_OF_OUTPUT):
             seconds = line.partition("=")[2].replace("sec", "").strip()
-            return str(output).rstrip().removesuffix(_END_OF_OUTPUT), seconds
+            return str(output).removesuffix(_END_OF_OUTPUT), seconds
         output.add(line)
         previous = line
     raise RefusedError(_TRUNCATED)

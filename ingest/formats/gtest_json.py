@@ -50,9 +50,11 @@ def _add(builder: Builder, suite_name: str, cases: Iterable[dict[str, Any]]) -> 
         if not (name.isascii() and name.isprintable()):
             name = storable(ungarbled(name))
         parameter = ""
-        if "/" in name:
-            parameter = shared[steady(ungarbled(get("value_param", ""))) or ungarbled(get("type_param", ""))]
-        names.append((name, "", parameter, "", 0, shared[get("file")], shared[get("line")], ""))
+        if "value_param" in case:
+            parameter = shared[steady(ungarbled(case["value_param"]))]
+        elif "type_param" in case:
+            parameter = shared[ungarbled(case["type_param"])]
+        names.append((name, "", parameter, "", 0, shared[get("file")], builder.lines[get("line")], ""))
         add_seconds(duration(get("time")))
         if get("status") == "RUN" and get("result") != "SKIPPED" and "failures" not in case:
             add_outcome(passed)

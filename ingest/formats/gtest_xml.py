@@ -1,11 +1,11 @@
 """gtest's `--gtest_output=xml`, with or without `--gtest_list_tests`."""
 
 import re
-from functools import lru_cache
 
 from analytics.outcomes import Outcome
 from ingest.formats import gtest
 from ingest.formats.builder import Builder
+from ingest.formats.gtest_passes import MARKER, Passes
 from ingest.formats.records import Format, Report
 from ingest.formats.text import moment
 from ingest.formats.xml_stream import Element, XmlStream
@@ -16,33 +16,30 @@ _COLOUR_REMAINS = re.compile(r"(?<!\u241b)\[(?:0|1|(?:[01];)?[39][0-7])m(?!s\b|\
 
 def read(document: XmlStream, *, listing: bool) -> Report:
     builder = Builder(Format.GTEST_LIST_XML if listing else Format.GTEST_XML)
-    report, shared, duration = builder.report, builder.shared, builder.duration
-    report.started = moment(document.root.get("timestamp"))
-    steady_value = lru_cache(4096)(steady)
-    # This loop sets the speed of ingest: it calls no Python function for a plain pass.
-    add_name, add_outcome, add_seconds = report.names.append, report.outcomes.append, report.seconds.append
-    passed = int(Outcome.PASSED)
-    for batch in document.batches("testcase"):
-        for case in batch:
-            get = case.get
-            suite = get(b"classname") or _suite(case)
-            name = f"{suite}.{own}" if (own := get(b"name")) else gtest.nameless(suite)
-            parameter = ""
-            if "/" in name:
-                value = get(b"value_param")
-                parameter = shared[steady_value(value) if value else get(b"type_param")]
-            add_name((name, "", parameter, "", 0, shared[get(b"file")], shared[get(b"line")], ""))
-            add_seconds(duration(get(b"time")))
-            if listing:
-                add_outcome(gtest.listed_outcome(name))
-            elif not len(case) and get(b"status") == "run" and get(b"result") != "skipped":
-                add_outcome(passed)
+    builder.report.started = moment(document.root.get("timestamp"))
+    passes = Passes(builder)
+    if not listing:
+        document.rewrite(passes.take_from)
+    for batch in document.batches("testcase", MARKER):
+        for element in batch:
+            if element.tag == MARKER:
+                passes.add(element.get("id"))
             else:
-                outcome, output = _result(case)
-                add_outcome(outcome)
-                builder.keep_output(output)
+                _add(builder, element, listing)
         builder.check()
     return gtest.finish(builder)
+
+
+def _add(builder: Builder, case: Element, listing: bool) -> None:
+    get, shared = case.get, builder.shared  # lxml looks up bytes faster than text
+    suite = get(b"classname") or _suite(case)
+    name = f"{suite}.{own}" if (own := get(b"name")) else gtest.nameless(suite)
+    parameter = shared[steady(value) if (value := get(b"value_param")) else get(b"type_param")]
+    observed = (name, "", parameter, "", 0, shared[get(b"file")], builder.lines[get(b"line")], "")
+    outcome, output = (gtest.listed_outcome(name), "") if listing else _result(case)
+    builder.add(observed, outcome, builder.duration(get(b"time")))
+    if output:
+        builder.keep_output(output)
 
 
 def _suite(case: Element) -> str:
@@ -51,6 +48,8 @@ def _suite(case: Element) -> str:
 
 
 def _result(case: Element) -> tuple[Outcome, str]:
+    if not len(case) and case.get(b"status") == "run" and case.get(b"result") != "skipped":
+        return Outcome.PASSED, ""
     if failures := [_message(failure) for failure in case.iterchildren("failure", "error")]:
         return Outcome.FAILED, "\n".join(failures)
     if case.get("status") == "notrun":

@@ -54,7 +54,9 @@ class JsonStream:
             try:
                 value, end = self._decode()
             except json.JSONDecodeError as error:
-                if error.pos < len(self._buffer) - _LONGEST_SCALAR and not error.msg.startswith("Unterminated"):
+                near_end = error.pos >= len(self._buffer) - _LONGEST_SCALAR
+                may_go_on = near_end and not self._buffer.startswith(("]", "}"), error.pos)
+                if not may_go_on and not error.msg.startswith("Unterminated"):
                     raise RefusedError(f"malformed JSON: {error.msg.lower()}") from error
                 if not self._read_more():
                     raise RefusedError(_TRUNCATED) from error

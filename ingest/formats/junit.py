@@ -68,7 +68,7 @@ def _add(builder: Builder, case: Element, suite: _Suite, twins: Counter[str]) ->
         name = f"{name} {COLLECTION_FAILURE}"
     suite.cases += 1
     if (earlier := suite.latest.get(name)) is None:
-        observed = (name, "", "", "", twins[name], shared[case.get("file")], shared[case.get("line")], "")
+        observed = (name, "", "", "", twins[name], shared[case.get("file")], builder.lines[case.get("line")], "")
         twins[name] += 1
     elif message.startswith("failed on teardown") and earlier in report.outputs:  # the same attempt, written twice
         if report.outcomes[earlier] not in FAILURES:

@@ -10,8 +10,9 @@ from ingest.formats.records import RefusedError
 from ingest.formats.text import head_and_tail, plain
 
 NO_RESULTS = "not a result file: it holds no test results from CTest, gtest or JUnit"
+PROJECT = re.compile(r"Test project (?=/|[A-Za-z]:)")
 
-_OPENER = re.compile(r"Test project \S|Start testing: |Site: \S|Start +\d+: |\d+/\d+ Test +#\d+: ")
+_OPENER = re.compile(PROJECT.pattern + r"|Start testing: \S+ \d+ \d+:|Site: \S|Start +\d+: |\d+/\d+ Test +#\d+: ")
 _HINTS = ("Test project ", "Start ", " Test ")
 _LONGEST_PREFIX = 300
 _PREFIX_PART = re.compile(r"(\d+)|([^\W\d]+)|(\s+)|.")
@@ -27,9 +28,10 @@ class LogStream:
         for block in self._blocks:
             from_gtest = from_gtest or "[ RUN      ]" in block
             if any(hint in block for hint in _HINTS) and (opener := _OPENER.search(block)):
-                self._head = block[block.rfind("\n", 0, opener.start()) + 1 :]
+                start = block.rfind("\n", 0, opener.start()) + 1
+                self._head = block[start:]
                 self.first_line = block[opener.start() :].partition("\n")[0]
-                self._learn_prefix(self._head.partition(opener[0])[0])
+                self.learn_prefix(block[start : opener.start()])
                 return
         if from_gtest:
             raise RefusedError("not a result file: this is gtest's console output; send its --gtest_output=xml file")
@@ -38,17 +40,13 @@ class LogStream:
     def __iter__(self) -> Iterator[str]:
         for block in chain([self._head], self._blocks):
             for line in block.removesuffix("\n").split("\n"):
-                line = head_and_tail(line, limits.SCANNED_CHARACTERS)
+                if len(line) > limits.SCANNED_CHARACTERS:
+                    line = head_and_tail(line, limits.SCANNED_CHARACTERS)
                 prefix = self._prefix and self._prefix.match(line)
-                yield line[prefix.end() :] if prefix else line
+                yield (line[prefix.end() :] if prefix else line).rstrip()
 
-    def restart(self, line: str, opener: str) -> str:
-        """Another ctest begins on this line, perhaps under another prefix. Gives the line without it."""
-        before, _, after = line.partition(opener)
-        self._learn_prefix(before)
-        return opener + after
-
-    def _learn_prefix(self, prefix: str) -> None:
+    def learn_prefix(self, prefix: str) -> None:
+        """From now on, drop text of this shape from the start of each line."""
         if len(prefix) <= _LONGEST_PREFIX and re.search(r"[\d|>\]\t]", prefix):
             shape = _PREFIX_PART.sub(_generalised, prefix.strip())
             gap = len(prefix) - len(prefix.rstrip())

@@ -15,7 +15,7 @@ _CREDENTIAL = re.compile(
 )
 _ARGUMENT = re.compile(r'"((?:[^"\\]|\\.)*+)"|(\S+)')
 _MODIFICATION = re.compile(r"^(?:set|\w+_(?:ap|pre)pend):")  # of ENVIRONMENT_MODIFICATION
-_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?![./]|[A-Z]:)\S{10,}")
+_OPAQUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])(?![./]|[A-Z]:|.*\.[a-z]{1,5}$)\S{10,}")  # and not a path
 _SHORTEST_VALUE = 6  # hiding every "1" or "ON" would leave nothing to read
 _SHORTEST_CREDENTIAL = 3
 

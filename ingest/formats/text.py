@@ -8,7 +8,8 @@ from ingest.formats import limits
 
 _ESCAPE = r"(?:\x1b|\u241b|#x1B|\[NON-XML-CHAR-0x1B\])"
 _COLOUR = re.compile(_ESCAPE + r"(?:\[[0-?]*[ -/]*[@-~]|\(B)?")
-_LINE_END = re.compile(r"\r+\n?")
+_STAND_IN = re.compile(r"\[NON-(?:XML-CHAR|(UTF-8-BYTE))-0x[0-9A-F]+\]")
+_LINE_END = re.compile(r"\r\r?\n|\r")
 _UNSTORABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+\.\d*")
 
@@ -21,6 +22,8 @@ def plain(text: str) -> str:
     """Without colour codes, control characters or Windows line ends."""
     if "\x1b" in text or "\u241b" in text or "x1B" in text:
         text = _COLOUR.sub("", text)
+    if "[NON-" in text:  # CTest's stand-ins for bytes that XML cannot hold
+        text = _STAND_IN.sub(lambda byte: "\ufffd" if byte[1] else "", text)
     return _LINE_END.sub("\n", _UNSTORABLE.sub("", text))
 
 

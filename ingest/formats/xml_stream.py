@@ -1,7 +1,7 @@
 """Strict, streaming XML, after one step that mends the characters that test runners let through."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from lxml import etree
@@ -47,6 +47,10 @@ class XmlStream:
         self.root = roots[0]
         if self.root.getroottree().docinfo.doctype:
             raise RefusedError("the XML has a DOCTYPE, which no test runner writes: entities are not read")
+
+    def rewrite(self, change: Callable[[Iterator[bytes]], Iterator[bytes]]) -> None:
+        """Pass what is still unread through `change` on its way to the parser."""
+        self._chunks = change(self._chunks)
 
     def first(self, *tags: str) -> Element | None:
         """Read on until one of these elements starts. Only its attributes are sure to be complete."""

@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections import defaultdict
 from contextlib import nullcontext
+from io import TextIOWrapper
 from pathlib import Path
 
 from rich.console import Console
@@ -40,6 +41,8 @@ def run(arguments: Namespace) -> int:
         contents = {"tests": len(report.names)} if report.format.is_inventory else {"counts": report.counts()}
         print(json.dumps({"format": report.format, **contents}))
     else:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # not every terminal can show every name
         console = Console(markup=False, highlight=False, emoji=False)
         console.print(_overview(report))
         _list_tests(console, report, everything=arguments.all)
