@@ -1,0 +1,12 @@
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from results.projects import visible_projects
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    projects = list(visible_projects(request.user).prefetch_related("lanes"))
+    if not projects and not request.user.is_authenticated:
+        return redirect_to_login(request.path)
+    return render(request, "pages/home.html", {"projects": projects})
