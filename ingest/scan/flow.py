@@ -1,0 +1,146 @@
+"""Follows the statements of one scope down every branch at once."""
+
+import re
+from typing import TYPE_CHECKING
+
+from ingest.scan import registration, variables
+from ingest.scan.conditions import Condition
+from ingest.scan.guards import ALWAYS, NEVER, UNSEEN, Guard, both, either, follows_flag, needs_one_setting, without
+from ingest.scan.scope import Scope
+from ingest.scan.syntax import Block, Body, Command
+from ingest.scan.values import UNKNOWN, Site, Value, blame, plain, unsettled
+
+if TYPE_CHECKING:
+    from ingest.scan.project import Project
+
+COMMANDS = variables.COMMANDS | registration.COMMANDS
+LONGEST_RANGE = 1000
+
+# Why the guard depends on the flag: the text of an enclosing condition, or a command that ran earlier.
+Cause = str | Site
+
+
+class Flow:
+    def __init__(self, project: "Project", scope: Scope, source: Block) -> None:
+        self.project, self.scope, self.source = project, scope, source
+        self.left = {"continue": NEVER, "break": NEVER, "return": NEVER}
+        scope.inputs.add(f"relevance {source.path}")
+        self.exit: Site | None = None  # the last of those three that depended on the flag
+
+    def run(self, body: Body, start: int, guard: Guard, cause: Cause) -> Guard:
+        """Returns the guard under which the end is reached."""
+        scope, source, needed = self.scope, self.source, self.scope.tree.relevance.needed
+        for offset, statement in body:
+            if needed.isdisjoint(statement.effects):
+                continue
+            name = statement.name
+            if isinstance(statement, Block):
+                scope.guard = guard
+                remaining = self._block(statement, start + offset, guard, cause)
+            else:
+                handler = COMMANDS.get(name)
+                scope.guard = guard
+                scope.site = Site(source, start + offset, cause) if isinstance(cause, str) else cause
+                try:
+                    if handler:
+                        handler(scope, statement.words)
+                        continue
+                    remaining = self._command(statement, guard)
+                except (IndexError, ValueError, StopIteration, re.error):
+                    scope.registry.doubt(f"cannot read the arguments of {name}()", scope.site, guard)
+                    continue
+            if remaining != guard:
+                if not remaining:
+                    return NEVER
+                if self.exit and follows_flag(remaining) and not needs_one_setting(guard):
+                    cause = self.exit
+                guard = remaining
+        return guard
+
+    def _command(self, command: Command, guard: Guard) -> Guard:
+        if command.name not in self.left:
+            return self.project.enter(self, command)
+        self.left[command.name] = either(self.left[command.name], guard)
+        if follows_flag(guard):
+            self.exit = self.scope.site
+        return NEVER
+
+    def _block(self, block: Block, start: int, guard: Guard, cause: Cause) -> Guard:
+        head, body = block.parts[0]
+        self.scope.site = Site(self.source, start, cause) if isinstance(cause, str) else cause
+        if block.name in ("function", "macro"):
+            block.line = self.source.line + start
+            self.project.define(self.scope, block)
+        elif block.name == "if":
+            return self._branches(block, start, guard, cause)
+        elif block.name == "foreach" and head.words:
+            return self._loop(self.scope.text(head.words[0]), self._loop_items(head), body, start, guard, cause)
+        elif block.name == "while":
+            return self._loop("", ((UNKNOWN, UNSEEN, None),), body, start, guard, cause)
+        else:
+            return self._sealed(head, body, start, guard, cause)
+        return guard
+
+    def _sealed(self, head: Command, body: Body, start: int, guard: Guard, cause: Cause) -> Guard:
+        """A block(): variables set inside it end with it, unless it propagates them."""
+        before, kept = dict(self.scope.variables), {word.text for word in head.words}
+        guard = self.run(body, start, guard, cause)
+        if "POLICIES" not in kept or "VARIABLES" in kept:
+            for name in self.scope.written - kept - self.scope.lasting:
+                self.scope.inputs.add(name)
+                self.scope.variables[name] = before.get(name)
+        return guard
+
+    def _branches(self, block: Block, start: int, guard: Guard, cause: Cause) -> Guard:
+        reached, untaken = NEVER, guard
+        for head, body in block.parts:
+            taken, own = untaken, cause
+            if head.name != "else":
+                self.scope.guard = untaken
+                condition = Condition(self.scope, head)
+                taken = both(untaken, condition.guard)
+                if follows_flag(condition.guard) and not needs_one_setting(untaken):
+                    own, cause = condition.cause or head.text, condition.cause or _opposite(head)
+            if taken:
+                reached = either(reached, self.run(body, start, taken, own))
+            if not (untaken := without(untaken, taken)):
+                break
+        return either(reached, untaken)
+
+    def _loop_items(self, head: Command) -> Value:
+        words = head.words[1:]
+        texts = [word.text for word in words]
+        if texts[:1] == ["RANGE"]:
+            bounds = [self.scope.text(word) for word in words[1:]]
+            if all(bound.isdigit() for bound in bounds) and 0 < len(bounds) <= 3:
+                first, last, step = (int(bound) for bound in ((["0"] if len(bounds) == 1 else []) + bounds + ["1"])[:3])
+                if step and last - first < LONGEST_RANGE:
+                    return plain(*map(str, range(first, last + 1, step)))
+        elif "IN" not in texts[:3]:
+            return self.scope.items(words)
+        elif "ZIP_LISTS" not in texts:
+            end = texts.index("ITEMS") if "ITEMS" in texts else len(texts)
+            lists = (self.scope.get(self.scope.text(word)) for word in words[2:end])
+            return sum(lists, ()) + self.scope.items(words[end + 1 :])
+        return unsettled(head.text)
+
+    def _loop(self, name: str, items: Value, body: Body, start: int, guard: Guard, cause: Cause) -> Guard:
+        scope, outer, live = self.scope, self.left, guard
+        self.left = left = dict.fromkeys(outer, NEVER)
+        before = scope.find(name)
+        for text, listed, why in items:
+            if now := both(live, listed):
+                scope.put(name, ((text, ALWAYS, None),))
+                self.run(body, start, now, (why and not needs_one_setting(live) and blame(listed, why, None)) or cause)
+                if left["break"] or left["return"]:
+                    live = without(live, either(left["break"], left["return"]))
+        scope.variables[name] = before
+        self.left = outer | {"return": either(outer["return"], left["return"])}
+        return without(guard, left["return"])
+
+
+def _opposite(head: Command) -> str:
+    words = head.words
+    if len(words) == 2 and words[0].text == "NOT":
+        return words[1].text
+    return f"NOT {head.text}" if len(words) == 1 else f"NOT ({head.text})"

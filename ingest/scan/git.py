@@ -1,0 +1,101 @@
+"""The few git commands that a scan needs. They only read, so a bare repository will do."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, cast
+
+from ingest.scan import ScanError
+
+Changes = dict[str, str | None]  # a path's new object id, or None once it is deleted
+
+
+@dataclass
+class Commit:
+    id: str
+    at: str
+    subject: str
+    changes: Changes = field(default_factory=dict)
+
+
+class Repository:
+    def __init__(self, path: Path, objects: "subprocess.Popen[bytes]") -> None:
+        self.path = path
+        self._requests, self._answers = cast(IO[bytes], objects.stdin), cast(IO[bytes], objects.stdout)
+
+    def _ask(self, *arguments: str) -> str:
+        done = subprocess.run(["git", "-C", self.path, *arguments], capture_output=True, check=False)
+        if done.returncode:
+            raise ScanError(f"{self.path}: {done.stderr.decode(errors='replace').strip().removeprefix('fatal: ')}")
+        return done.stdout.decode(errors="replace")
+
+    def resolve(self, revision: str) -> str:
+        self._ask("rev-parse", "--git-dir")
+        try:
+            return self._ask("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").strip()
+        except ScanError:
+            raise ScanError(f"{self.path} has no commit {revision}") from None
+
+    def is_cut_short(self, tip: str) -> bool:
+        """Whether the oldest commit at hand has a parent that a shallow clone left out."""
+        oldest = self._ask("rev-list", "--first-parent", "--max-parents=0", tip, "--").strip()
+        return b"\nparent " in self.read(oldest).partition(b"\n\n")[0]
+
+    def count(self, tip: str) -> int:
+        return int(self._ask("rev-list", "--first-parent", "--count", tip, "--"))
+
+    def files(self, commit: str) -> Changes:
+        rows = (row.partition("\t") for row in self._ask("ls-tree", "-rz", "--full-tree", commit).split("\0")[:-1])
+        return {path: about.split()[2] for about, _, path in rows}
+
+    def read(self, object_id: str) -> bytes:
+        self._requests.write(f"{object_id}\n".encode())
+        self._requests.flush()
+        header = self._answers.readline().split()
+        if len(header) != 3:
+            raise ScanError(f"{self.path} lacks the object {object_id}; scan a complete clone")
+        return self._answers.read(int(header[2]) + 1)[:-1]
+
+    def commits(self, tip: str) -> Iterator[Commit]:
+        """The first-parent history, oldest first, with what each commit changed."""
+        # Options that a user's git configuration could change are spelled out.
+        options = "--first-parent --diff-merges=first-parent --reverse --root --raw -z --no-abbrev --no-renames"
+        options += " --no-relative --no-show-signature --no-color --encoding=UTF-8 --format=%H%x00%cI%x00%s"
+        command = ["git", "-C", os.fspath(self.path), "log", *options.split(), tip, "--"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as log:
+            fields = _fields(cast(IO[bytes], log.stdout))
+            commit = None
+            for text in fields:
+                if commit and text.lstrip().startswith(":"):
+                    *_, object_id, status = text.split()
+                    commit.changes[next(fields, "")] = None if status == "D" else object_id
+                    continue
+                if commit:
+                    yield commit
+                commit = Commit(text.strip(), next(fields, ""), next(fields, ""))
+        if log.returncode or not commit:
+            raise ScanError(f"git could not read the history of {self.path}")
+        yield commit
+
+
+def _fields(stream: IO[bytes]) -> Iterator[str]:
+    rest = b""
+    while chunk := stream.read(1 << 16):
+        *fields, rest = (rest + chunk).split(b"\0")
+        yield from (each.decode(errors="replace") for each in fields)
+
+
+@contextmanager
+def open_repository(path: Path) -> Iterator[Repository]:
+    if not path.is_dir():
+        raise ScanError(f"{path} is not a folder; give the path of a local clone")
+    command = ["git", "-C", os.fspath(path), "cat-file", "--batch"]
+    try:
+        objects = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    except FileNotFoundError:
+        raise ScanError("git is not installed") from None
+    with objects:
+        yield Repository(path, objects)

@@ -1,0 +1,128 @@
+"""Follows calls, includes and subdirectories."""
+
+from functools import partial, reduce
+from typing import Any
+
+from ingest.scan.flow import Flow
+from ingest.scan.guards import ALWAYS, FLAG, Guard, both, either, unknown, without
+from ingest.scan.registration import maybe_add_test
+from ingest.scan.registry import Registry
+from ingest.scan.relevance import FILES
+from ingest.scan.reuse import Results
+from ingest.scan.scope import Scope
+from ingest.scan.syntax import Block, Command
+from ingest.scan.tree import ROOT, Tree
+from ingest.scan.values import UNKNOWN, Site, Value, merge, only_when, plain, unsettled
+
+OTHER_PLATFORMS = {"WIN32": ("UNIX", "APPLE", "LINUX"), "APPLE": ("WIN32", "MSVC", "LINUX"), "UNIX": ("WIN32", "MSVC")}
+_HARMLESS = {"enable_testing", "get_test_property", "create_test_sourcelist"}
+
+
+def _switch(guard: Guard) -> Value:
+    return ("ON", guard, None), ("OFF", without(ALWAYS, guard), None)
+
+
+def _parameters(block: Block, arguments: tuple[Value, ...], guard: Guard) -> dict[str, Value]:
+    names = [word.text for word in block.parts[0][0].words[1:]]
+    bound = {"ARGV": sum(arguments, ()), "ARGN": sum(arguments[len(names) :], ()), "ARGC": plain(str(len(arguments)))}
+    certain = True  # until an argument that may be absent shifts the rest
+    for place in range(max(len(arguments), len(names), 4)):
+        value = arguments[place] if place < len(arguments) else ()
+        bound[f"ARGV{place}"] = value if certain else unsettled(f"ARGV{place}")
+        if value and place + 1 < len(arguments) and without(guard, reduce(either, (item[1] for item in value))):
+            certain, bound["ARGC"] = False, unsettled("ARGC")
+    return bound | {name: bound[f"ARGV{place}"] for place, name in enumerate(names)}
+
+
+class Project:
+    def __init__(self, tree: Tree, flag: str) -> None:
+        self.tree, self.flag = tree, flag
+        self.reached: set[str] = set()
+        self._results = Results(tree, flag, self._run)
+        self._open: list[Block] = []
+        self._presets = {flag: _switch(FLAG)}
+        for other in OTHER_PLATFORMS.get(flag, ()):
+            self._presets[other] = _switch(without(unknown(unsettled(other)[0][0]), FLAG))
+
+    def evaluate(self) -> Registry:
+        scope = Scope(self.tree, self.flag, self.tree.versions, self._presets)
+        scope.site = Site(Block("file", [], "CMakeLists.txt"), 0)
+        for top in self.tree.tops:
+            scope.put("CMAKE_SOURCE_DIR", plain(top))
+            self._subdirectory(scope, top)
+        return scope.registry
+
+    def define(self, scope: Scope, block: Block) -> None:
+        name = scope.text(block.parts[0][0].words[0]).lower()
+        definitions: Any = ((block, ALWAYS, None),)
+        scope.put(f"{name}()", merge(scope.guard, scope.site, definitions, scope.find(f"{name}()") or ()))
+        scope.lasting.add(f"{name}()")
+
+    def enter(self, flow: Flow, command: Command) -> Guard:
+        """Runs a command that leads to other code. Returns the guard under which the caller goes on."""
+        scope, guard, site = flow.scope, flow.scope.guard, flow.scope.site
+        if command.name in FILES:
+            for text, scope.guard, cause in only_when(scope.expand(command.words[0]), guard, site):
+                scope.site = cause or site
+                (self._include if command.name == "include" else self._subdirectory)(scope, text)
+            return guard
+        definitions: Any = scope.find(f"{command.name}()")
+        if not definitions:
+            if "test" in command.name and command.name not in _HARMLESS:
+                first = int(command.text.startswith("NAME "))
+                maybe_add_test(scope, scope.items(command.words[first : first + 1]))
+            return guard
+        remaining = guard
+        for block, defined, _ in definitions:
+            scope.guard, scope.site = both(guard, defined) if len(definitions) > 1 else guard, site
+            if not scope.guard or block in self._open:
+                continue
+            arguments = scope.arguments(command.words)
+            if block.name == "macro":
+                remaining = without(remaining, self._macro(flow, block, arguments))
+            else:
+                self._results.call(scope, block, arguments, partial(_parameters, block, arguments, scope.guard))
+        return remaining
+
+    def _macro(self, flow: Flow, block: Block, arguments: tuple[Value, ...]) -> Guard:
+        """Runs a macro in its caller's scope. Returns the guard under which it leaves the caller."""
+        scope, source, guard, site = flow.scope, flow.source, flow.scope.guard, flow.scope.site
+        parameters = _parameters(block, arguments, guard)
+        hidden = {name: scope.find(name) for name in parameters}
+        scope.variables.update(parameters)
+        flow.source = block
+        scope.inputs.add(f"relevance {block.path}")
+        self._open.append(block)
+        reached = flow.run(block.parts[0][1], 0, guard, site if site.condition else "")
+        self._open.pop()
+        flow.source = source
+        scope.variables.update(hidden)
+        return without(guard, reached)
+
+    def _program(self, scope: Scope, path: str) -> Block | None:
+        block = self.tree.program(path) if self.tree.has(path) else None
+        if not block:
+            scope.inputs.add(path)
+        self.reached.add(path)
+        return None if block in self._open else block
+
+    def _run(self, scope: Scope, block: Block) -> None:
+        self._open.append(block)
+        Flow(self, scope, block).run(block.parts[0][1], 0, ALWAYS, "")
+        self._open.pop()
+
+    def _subdirectory(self, scope: Scope, text: str) -> None:
+        folder = scope.path(text)
+        if self._program(scope, f"{folder}/CMakeLists.txt"):
+            self._results.subdirectory(scope, folder)
+        elif "test" in text.lower():
+            scope.registry.doubt("the subdirectory is not in this repository", scope.site, scope.guard)
+
+    def _include(self, scope: Scope, text: str) -> None:
+        modules = () if text.endswith(".cmake") else scope.get("CMAKE_MODULE_PATH")
+        for path in (*(f"{folder}/{text}.cmake" for folder, *_ in modules), text):
+            if block := self._program(scope, path := scope.path(path)):
+                self._results.include(scope, block, path)
+                return
+        if "test" in text.lower() and (UNKNOWN in text or "." in text or ROOT in text):
+            scope.registry.doubt("the included file is not in this repository", scope.site, scope.guard)

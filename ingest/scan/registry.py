@@ -1,0 +1,45 @@
+"""The tests that a directory registers, with their properties."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ingest.scan.guards import ALWAYS, NEVER, Guard, both, either, follows_flag
+from ingest.scan.values import Site, Value, blame, only_when
+
+
+class Mark(NamedTuple):
+    """When something holds, and the command that made that depend on the flag."""
+
+    guard: Guard = NEVER
+    cause: Site | None = None
+
+
+@dataclass(eq=False)
+class Registry:
+    tests: dict[str, Mark] = field(default_factory=dict)
+    # Every setting of DISABLED and TIMEOUT by test and property, in order, each with its command.
+    settings: dict[tuple[str, str], Value] = field(default_factory=dict)
+    folders: list[tuple[str, "Registry", Mark]] = field(default_factory=list)
+    doubts: dict[tuple[str, Site], Guard] = field(default_factory=dict)  # what could not be followed, and when
+
+    def add(self, name: str, guard: Guard, cause: Site | None) -> None:
+        if earlier := self.tests.get(name):
+            guard, cause = either(earlier.guard, guard), earlier.cause or cause
+        self.tests[name] = Mark(guard, cause if follows_flag(guard) else None)
+
+    def doubt(self, reason: str, site: Site, guard: Guard) -> None:
+        self.doubts[reason, site] = either(self.doubts.get((reason, site), NEVER), guard)
+
+    def absorb(self, inner: "Registry", guard: Guard, site: Site) -> None:
+        """Adds what a call or an included file did."""
+        for name, mark in inner.tests.items():
+            if guard == ALWAYS and name not in self.tests:
+                self.tests[name] = mark
+            else:
+                self.add(name, both(guard, mark.guard), blame(guard, site, mark.cause))
+        for key, value in inner.settings.items():
+            self.settings[key] = self.settings.get(key, ()) + only_when(value, guard, site)
+        for path, folder, mark in inner.folders:
+            self.folders.append((path, folder, Mark(both(guard, mark.guard), blame(guard, site, mark.cause))))
+        for (reason, where), when in inner.doubts.items():
+            self.doubt(reason, where, both(guard, when))

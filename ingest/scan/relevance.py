@@ -1,0 +1,152 @@
+"""Which statements can bear on tests. Most of a build sets compiler flags and links libraries, and is skipped.
+
+Relevance goes by name and only grows: a statement matters if something that it writes or calls is needed, and then all
+that it reads is needed too. A variable that is not needed stays unknown, so skipping never makes a value wrong.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ingest.scan.syntax import Block, Command
+
+SEED = "always()"
+STEP = "step()"  # runs whenever its function or file does, but is no reason to call the function
+EXITS = ("return", "break", "continue")
+FILES = ("add_subdirectory", "include")
+
+_NAME = re.compile(r"[\w.+-]+")
+_REFERENCE = re.compile(r"\$\{([\w.+-]+)\}")
+_BY_NAME = re.compile(r"(?<!g)tests|test.*\(\)|timeout", re.IGNORECASE)  # may be read through a built name
+_PROPERTY = re.compile(r"\b(TIMEOUT|DISABLED)\b|PROPERTIES\s+\$|\$\{(ARG[NV]|\w*PROP)")
+_NEVER_A_NAME = re.compile(r"DEPS|DEPENDS|\w*LIBS|\w*LIBRARIES|ENVS?|ENVIRONMENT|ARGS|COMMAND|WORKING_DIRECTORY")
+_BUILD_SETTING = re.compile(r"(^|_)(LIB|LIBS|LIBRARY|LIBRARIES|DEPS|FLAGS|ENVS)$", re.IGNORECASE)
+_WRITES_FIRST = {"set", "unset", "get_filename_component", "get_property", "get_target_property", "find_program"}
+_WRITES_FIRST |= {"get_directory_property", "find_library", "find_path"}
+_KEYWORDS = {"REPLACE", "RELATIVE", "MATCH", "MATCHALL", "COMMAND", "DESTINATION", "REGEX", "OUTPUT_VARIABLE"}
+_WRITES_ANY = {"string", "file", "math", "execute_process", "cmake_path", "try_compile", "try_run"}
+
+
+def _written(command: Command) -> list[str] | None:
+    """The words that may name a variable which the command writes."""
+    if command.name in _WRITES_FIRST:
+        return [word.text for word in command.words[:1]]
+    if command.name == "list":
+        texts = [word.text for word in command.words] or [""]
+        return texts[-1:] if texts[0] in ("LENGTH", "GET", "JOIN", "SUBLIST", "FIND") else texts[1:2]
+    if command.name == "file" and not re.match(r"GLOB|STRINGS|READ|RELATIVE_PATH|TO_|REAL_PATH", command.text):
+        return []
+    if command.name in _WRITES_ANY:
+        texts = [word.text for word in command.words[1:] if not word.quoted]
+        return [text for text in texts if _NAME.fullmatch(text) and text not in _KEYWORDS] or texts[:1]
+    return None
+
+
+def _effects(command: Command) -> frozenset[str]:
+    name = command.name
+    if (written := _written(command)) is not None:
+        return frozenset(STEP if "$" in text else text for text in written)
+    if name in EXITS:
+        return frozenset([STEP])
+    if name == "cmake_parse_arguments":
+        prefix = [word.text for word in command.words][2 if "PARSE_ARGV" in command.source else 0 :][:1]
+        return frozenset(STEP if "$" in text else f"{text}_*" for text in prefix)
+    if name in ("set_tests_properties", "set_property"):
+        queues = (
+            command.text.startswith("GLOBAL") and "test" in command.source.lower() if name == "set_property" else False
+        )
+        return frozenset([SEED] if queues or _PROPERTY.search(command.source) else [])
+    return frozenset([SEED if name in FILES or name == "project" else f"{name}()"])
+
+
+def _reads(command: Command) -> Iterator[str]:
+    if command.name == "include":
+        yield "CMAKE_MODULE_PATH"
+    takes_names = command.name in ("if", "elseif", "while", "foreach", "list")
+    is_call = not takes_names and _written(command) is None
+    wanted = True
+    for word in command.words[:2] if command.name == "add_test" else command.words:
+        if is_call and word.text.isupper() and "$" not in word.text:
+            wanted = not _NEVER_A_NAME.fullmatch(word.text)
+        if wanted:
+            yield from _REFERENCE.findall(word.text) or ([word.text] if takes_names and not word.quoted else [])
+
+
+class Relevance:
+    def __init__(self) -> None:
+        self.needed = {SEED, STEP}
+        self._waiting: dict[str, set[tuple[str, tuple[str, ...]]]] = defaultdict(set)
+        self._files: dict[str, set[str]] = defaultdict(set)  # the files that skip a statement for want of each name
+        self._known: dict[str, set[Block | Command]] = {}
+        self._grown: set[str] = set()
+
+    def learn(self, file: Block) -> set[str]:
+        """Returns the files in which more statements matter now."""
+        statements = [statement for _, statement in file.parts[0][1]]
+        known, self._grown = self._known.get(file.path, set()), set()
+        for statement in statements:
+            if statement not in known:
+                self._statement(statement, file.path, None)
+        self._known[file.path] = set(statements)
+        return self._grown
+
+    def _statement(self, statement: Block | Command, path: str, owner: Block | None) -> frozenset[str]:
+        if isinstance(statement, Command):
+            effects, heads = _effects(statement), [statement]
+            for effect in effects - {SEED, STEP}:
+                # A function such as pick(OUT) is needed when the variable that it is handed is.
+                for word in statement.words[:3] if effect.endswith("()") else ():
+                    self._when(f"fills {effect}", word.text, effect)
+            if owner:
+                self._call_for(statement, effects, owner)
+        elif statement.name in ("function", "macro"):
+            for _, inner in statement.parts[0][1]:
+                self._statement(inner, path, statement)
+            effects, heads = frozenset([_key(statement)]), []
+        else:
+            inside = (self._statement(inner, path, owner) for _, body in statement.parts for _, inner in body)
+            effects, heads = frozenset().union(*inside), [head for head, _ in statement.parts]
+        statement.effects = effects
+        reads = {name for head in heads for name in _reads(head) if not _BUILD_SETTING.search(name)}
+        for effect in effects:
+            if _BY_NAME.search(effect):
+                self._when(SEED, SEED, effect, f"lasting {effect}")
+            if effect not in self.needed:
+                self._files[effect].add(path)
+            if reads:
+                self._when(_key(owner) if owner else SEED, effect, *reads)
+        return effects
+
+    def _call_for(self, command: Command, effects: frozenset[str], owner: Block) -> None:
+        """A function is needed for what it does to its caller, and its callers for what lasts beyond them."""
+        key = _key(owner)
+        for effect in effects:
+            if effect.endswith("()") and effect != STEP:
+                self._when(SEED, SEED if effect == SEED else f"lasting {effect}", key, f"lasting {key}")
+            if "CACHE" in command.source and effect != STEP:
+                self._when(SEED, effect, key, f"lasting {key}")
+            elif owner.name == "macro" or "PARENT_SCOPE" in command.source:
+                fills = effect == STEP and command.name not in EXITS and not _BY_NAME.search(command.source)
+                self._when(SEED, effect, f"fills {key}" if fills else key)
+
+    def _when(self, one: str, other: str, *names: str) -> None:
+        """Makes the names needed as soon as the first two are."""
+        stack = [(one, other, names)]
+        while stack:
+            one, other, wanted = stack.pop()
+            if one not in self.needed:
+                self._waiting[one].add((other, wanted))
+            elif other not in self.needed:
+                self._waiting[other].add((one, wanted))
+            else:
+                # cmake_parse_arguments(ARG ...) writes every ARG_*.
+                new = set(wanted) - self.needed
+                prefixes = {f"{name[: cut.end()]}*" for name in new for cut in re.finditer("_", name)}
+                for name in (new | prefixes) - self.needed:
+                    self.needed.add(name)
+                    self._grown |= self._files.pop(name, set())
+                    stack += ((name, *rule) for rule in self._waiting.pop(name, ()))
+
+
+def _key(definition: Block) -> str:
+    return "".join(word.text.lower() for word in definition.parts[0][0].words[:1]) + "()"

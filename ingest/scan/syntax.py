@@ -1,0 +1,130 @@
+"""CMake source to statements. The only module that knows the grammar."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import takewhile
+from operator import eq
+from typing import NamedTuple
+
+import tree_sitter_cmake
+from tree_sitter import Language, Node, Parser, Tree
+
+PARSER = Parser(Language(tree_sitter_cmake.language()))
+
+# The grammar drops parentheses and splits -Da="b" in two, so arguments are cut from the command's text.
+_WORD = re.compile(
+    r"""\#\[(=*)\[.*?\]\1\] | \#[^\n]*
+    | \[(=*)\[\n?(?P<bracket>.*?)\]\2\]
+    | "(?P<quoted>(?:\\.|[^"\\])*)"
+    | (?P<bare>[()] | (?:\\.|\$\(\w*\)|"[^"\n]*"|[^\s()\#"\\])+)""",
+    re.VERBOSE | re.DOTALL,
+)
+_BLOCKS = {"if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"}
+
+
+class Word(NamedTuple):
+    text: str
+    quoted: bool
+
+
+@dataclass(eq=False)
+class Command:
+    name: str
+    source: str
+    effects: frozenset[str] = frozenset()  # see relevance.py
+
+    @cached_property
+    def words(self) -> tuple[Word, ...]:
+        words = []
+        for match in _WORD.finditer(self.source):
+            if match.lastgroup == "bracket":
+                words.append(Word(re.sub(r"([\\$])", r"\\\1", match["bracket"]), True))
+            elif match.lastgroup:
+                words.append(Word(match[match.lastgroup], match.lastgroup == "quoted"))
+        return tuple(words)
+
+    @cached_property
+    def text(self) -> str:
+        text = " ".join(f'"{word.text}"' if word.quoted else word.text for word in self.words)
+        return text.replace("( ", "(").replace(" )", ")")
+
+
+# Lines count from the start of the enclosing block, so a block that only moves stays the same object.
+Body = tuple[tuple[int, "Command | Block"], ...]
+
+
+@dataclass(eq=False)
+class Block:
+    """An if, loop or definition: each opening command with the statements under it."""
+
+    name: str
+    parts: list[tuple[Command, Body]]
+    path: str
+    line: int = 1  # where a definition was last met: sites inside it count from here
+    effects: frozenset[str] = frozenset()
+
+
+@lru_cache(15_000)
+def _command(source: bytes) -> Command:
+    name, _, rest = source.decode(errors="replace").partition("(")
+    return Command(name.strip().lower(), rest[:-1])
+
+
+def _shared(one: list[bytes], other: list[bytes]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
+
+
+@dataclass
+class Reader:
+    """Parses the successive versions of one file, keeping the blocks that did not change."""
+
+    path: str
+    blocks: dict[bytes, Block] = field(default_factory=dict)
+    source: bytes = b""
+    tree: Tree | None = None
+
+    def parse(self, source: bytes) -> Block | None:
+        """The file as one block, or None if it has a syntax error."""
+        root = self._reparse(source + b"\n").root_node
+        if root.has_error:
+            self.tree = None
+            return None
+        known, self.blocks = self.blocks, {}
+        return Block("file", [(_command(b"file()"), tuple(self._body(root, 0, known)))], self.path)
+
+    def _reparse(self, source: bytes) -> Tree:
+        """Tells the parser which lines differ from the last version, so that it reads only those."""
+        if self.tree is None:
+            self.tree = PARSER.parse(source)
+        else:
+            old, new = self.source.split(b"\n")[:-1], source.split(b"\n")[:-1]
+            head = _shared(old, new)
+            tail = _shared(old[head:][::-1], new[head:][::-1])
+            rows = head, len(old) - tail, len(new) - tail
+            offsets = (sum(map(len, lines[:row])) + row for lines, row in zip((old, old, new), rows, strict=True))
+            self.tree.edit(*offsets, *((row, 0) for row in rows))  # type: ignore[arg-type, call-arg]
+            self.tree = PARSER.parse(source, self.tree)
+        self.source = source
+        return self.tree
+
+    def _body(self, parent: Node, start: int, known: dict[bytes, Block]) -> Iterator[tuple[int, Command | Block]]:
+        for node in parent.children:
+            kind = node.type
+            if kind == "normal_command":
+                yield node.start_point[0] - start, _command(node.text or b"")
+            elif kind in _BLOCKS:
+                text = node.text or b""
+                block = known.pop(text, None) or self._block(node, known)
+                self.blocks[text] = block
+                yield node.start_point[0] - start, block
+
+    def _block(self, node: Node, known: dict[bytes, Block]) -> Block:
+        parts: list[tuple[Command, Body]] = []
+        for child in node.children[:-1]:
+            if child.type == "body":
+                parts[-1] = parts[-1][0], tuple(self._body(child, node.start_point[0], known))
+            elif child.type.endswith("_command"):
+                parts.append((_command(child.text or b""), ()))
+        return Block(parts[0][0].name, parts, self.path)
