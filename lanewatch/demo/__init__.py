@@ -1,0 +1,59 @@
+"""A public project of simulated results, sent through the real queue and parsers."""
+
+import time
+from datetime import timedelta
+from io import BytesIO
+
+from django.db import transaction
+from django.utils import timezone
+
+from ingest.models import Upload
+from ingest.query import checked_query
+from ingest.staging import stage
+from ingest.tasks import work
+from lanewatch.demo.decisions import record_decisions
+from lanewatch.demo.reports import uploads_of
+from lanewatch.demo.schedule import FIRST_DAY, RUN_PREFIX, jobs_of
+from lanewatch.errors import CommandError
+from results.models import Project, Token
+from results.refresh.project import stale_lanes
+
+SLUG = "demo"
+DAY = timedelta(days=1)
+JOB_TIME = timedelta(minutes=12)
+
+
+def load() -> None:
+    """Makes the project, or adds the days that have passed since the last load. Returns once all is analysed."""
+    with transaction.atomic():  # an interrupted load leaves either nothing, or a full queue for any worker to finish
+        project, new = Project.objects.get_or_create(
+            slug=SLUG, defaults={"name": "NumKern (simulated)", "public": True, "simulated": True}
+        )
+        if not project.simulated:
+            raise CommandError(f"You have a project of your own called {SLUG}. Give the demo another LANEWATCH_HOME.")
+        if new:
+            record_decisions(project)
+        if days := _missing_days(project):
+            _send(project, days)
+    while project.uploads.filter(state=Upload.State.PENDING).exists() or stale_lanes().filter(project=project).exists():
+        work()  # beside the server's workers, if there are any
+        time.sleep(0.05)
+
+
+def _missing_days(project: Project) -> range:
+    today = (timezone.now() - project.created_at) // DAY
+    sent = project.uploads.filter(query__run__startswith=RUN_PREFIX).order_by("received_at").last()
+    first = (sent.received_at - project.created_at) // DAY + 2 if sent else FIRST_DAY  # a day ends at created_at's hour
+    return range(max(first, today + FIRST_DAY), today + 1)
+
+
+def _send(project: Project, days: range) -> None:
+    token = Token.objects.create(project=project, name="demo", digest="no secret has this digest", scopes=[])
+    origin = project.created_at
+    for job in (job for day in days for job in jobs_of(day)):
+        for attempt, files in uploads_of(job, origin):
+            contents = [(name, BytesIO(text.encode())) for name, text in files.items()]
+            uploads = stage(token, checked_query(attempt.parameters(origin)), contents)
+            received_at = attempt.started(origin) + JOB_TIME
+            Upload.objects.filter(id__in=[upload.id for upload in uploads]).update(received_at=received_at)
+    token.delete()
