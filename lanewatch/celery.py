@@ -17,7 +17,9 @@ REPORT_SECONDS = 300
 
 def _broker() -> dict[str, Any]:
     if url := os.environ.get("CELERY_BROKER_URL"):
-        return {"broker_url": url, "broker_transport_options": {"socket_connect_timeout": 1, "socket_timeout": 5}}
+        # An upload rings the workers, and must not wait for a broker that is away.
+        impatient = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 5}
+        return {"broker_url": url, "broker_transport_options": impatient}
     queue = str(folder("queue"))
     return {
         "broker_url": "filesystem://localhost",

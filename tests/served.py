@@ -126,7 +126,7 @@ class Served:
             serve = psutil.Process(self.process.pid)
             if name == "serve":
                 return serve
-            return next((child for child in serve.children() if name in child.cmdline()), None)
+            return next((child for child in serve.children() if is_running(child) and name in child.cmdline()), None)
         return None
 
     def processes(self):
