@@ -5,6 +5,8 @@ BIN := .venv/bin
 UV := UV_SYSTEM_CERTS=1 $(BIN)/uv
 # requirements.txt pins every package; each target installs only those that it needs.
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.txt --editable
+# uv compiles nothing ahead, so without cached bytecode every process would start several times slower.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo serve test lint bench requirements
 

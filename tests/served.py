@@ -54,6 +54,7 @@ class Served:
         self.url = f"http://127.0.0.1:{self.port}"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(OUTSIDE_SETTINGS)}
         self.env = {**inherited, "LANEWATCH_HOME": str(self.home), **(env or {})}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process compiles Django and pandas anew
         self.process = None
 
     def __enter__(self):
