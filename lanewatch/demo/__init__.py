@@ -13,13 +13,14 @@ from ingest.staging import stage
 from ingest.tasks import work
 from lanewatch.demo.decisions import record_decisions
 from lanewatch.demo.reports import uploads_of
-from lanewatch.demo.schedule import FIRST_DAY, RUN_PREFIX, jobs_of
+from lanewatch.demo.schedule import FIRST_DAY, RUN_PREFIX, commit_time, jobs_of
 from lanewatch.errors import CommandError
 from results.models import Project, Token
 from results.refresh.project import stale_lanes
 
 SLUG = "demo"
 DAY = timedelta(days=1)
+MOST_DAYS_CAUGHT_UP = 30
 JOB_TIME = timedelta(minutes=12)
 
 
@@ -33,20 +34,29 @@ def load() -> None:
             raise CommandError(f"You have a project of your own called {SLUG}. Give the demo another LANEWATCH_HOME.")
         if new:
             record_decisions(project)
-        if days := _missing_days(project):
-            _send(project, days)
+            _send(project, range(FIRST_DAY, 1))
+    _work_off(project)
+    if days := _days_missed(project):
+        _send(project, days)
+        _work_off(project)
+
+
+def _days_missed(project: Project) -> range:
+    origin = project.created_at
+    today = (timezone.now() - origin) // DAY
+    newest = project.runs.filter(key__startswith=RUN_PREFIX).order_by("started").last()
+    last_sent = (newest.started - commit_time(origin, 0)) // DAY if newest else 0
+    return range(max(last_sent, today - MOST_DAYS_CAUGHT_UP) + 1, today + 1)
+
+
+def _work_off(project: Project) -> None:
+    """Beside the server's workers, if there are any."""
     while project.uploads.filter(state=Upload.State.PENDING).exists() or stale_lanes().filter(project=project).exists():
-        work()  # beside the server's workers, if there are any
+        work()
         time.sleep(0.05)
 
 
-def _missing_days(project: Project) -> range:
-    today = (timezone.now() - project.created_at) // DAY
-    sent = project.uploads.filter(query__run__startswith=RUN_PREFIX).order_by("received_at").last()
-    first = (sent.received_at - project.created_at) // DAY + 2 if sent else FIRST_DAY  # a day ends at created_at's hour
-    return range(max(first, today + FIRST_DAY), today + 1)
-
-
+@transaction.atomic
 def _send(project: Project, days: range) -> None:
     token = Token.objects.create(project=project, name="demo", digest="no secret has this digest", scopes=[])
     origin = project.created_at

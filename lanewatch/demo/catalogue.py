@@ -32,7 +32,7 @@ class Case:
 REALS = ("float", "double", "std::complex<float>", "std::complex<double>")
 DEVICE_TYPES = ("float", "double", "__half", "__nv_bfloat16", "numkern::complex<float>")
 OPERATIONS = {
-    "blas": "Axpy Dot Gemv Gemm Syrk Trsm",
+    "blas": "Axpy Dot Gemv Symv Gemm Syrk Trsm",
     "solver": "Cholesky Lu Qr Svd",
     "sparse": "CsrMatvec CsrTranspose CooSort",
     "fft": "Fft1d Fft2d",

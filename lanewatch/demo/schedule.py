@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from hashlib import sha1
+from random import Random
 
 FIRST_DAY = -89
 CUDA_MOVE = -45
-FIRST_TRIAL = -16
+FIRST_TRIAL = -12
 TRIAL_REPEATS = 3
 DEFAULT_LIMIT = 120
 RUN_PREFIX = "simulated-"
@@ -18,15 +19,16 @@ class Lane:
     name: str
     hosts: tuple[str, ...]
     pace: float  # how long its tests take, against the cpu lane
+    nightly_from: int  # until then it ran every third day, which keeps the demo quick to load
     cuda: str = ""
     architecture: str = "x86_64"
 
 
-CPU = Lane("cpu", ("cpu-runner-01", "cpu-runner-02"), 1)
-ARM = Lane("arm64", ("arm-runner-01",), 1.4, architecture="aarch64")
-CUDA11 = Lane("cuda11", ("gpu-runner-01", "gpu-runner-02", "gpu-runner-03"), 1.1, "11.8")
-CUDA12 = Lane("cuda12", ("gpu-runner-04", "gpu-runner-05"), 0.9, "12.4")
-COVERAGE = Lane("cuda12-coverage", ("gpu-runner-04", "gpu-runner-05"), 1.6, "12.4")
+CPU = Lane("cpu", ("cpu-runner-01", "cpu-runner-02"), 1, -21)
+ARM = Lane("arm64", ("arm-runner-01",), 1.4, -14, architecture="aarch64")
+CUDA11 = Lane("cuda11", ("gpu-runner-01", "gpu-runner-02", "gpu-runner-03"), 1.1, -40, "11.8")
+CUDA12 = Lane("cuda12", ("gpu-runner-04", "gpu-runner-05"), 0.9, -68, "12.4")
+COVERAGE = Lane("cuda12-coverage", ("gpu-runner-04", "gpu-runner-05"), 1.6, -50, "12.4")
 GPU_LANES = (CUDA11, CUDA12, COVERAGE)
 LANES = (CPU, ARM, *GPU_LANES)
 
@@ -54,7 +56,7 @@ class Job:
 
     @property
     def host(self) -> str:
-        return self.lane.hosts[self.day % len(self.lane.hosts)]
+        return Random(f"{self.lane.name} {self.key}").choice(self.lane.hosts)
 
     @property
     def cuda(self) -> str:
@@ -101,7 +103,7 @@ def commit_time(origin: datetime, day: int) -> datetime:
 
 
 def jobs_of(day: int) -> Iterator[Job]:
-    yield from (Job(lane, day) for lane in LANES)
+    yield from (Job(lane, day) for lane in LANES if day >= lane.nightly_from or (day - FIRST_DAY) % 3 == 0)
     if FIRST_TRIAL <= day <= 0:
         yield from (Job(CUDA12, day, trial=True, attempt=repeat + 1) for repeat in range(TRIAL_REPEATS))
     if day in PULL_REQUESTS:

@@ -40,7 +40,7 @@ TYPED_FLAKE = REDUCTIONS[2]
 HOST_FLAKE = Case("test_pinned_memory_transfer", "runtime", 6)
 HANG = Case("test_ipc_handle_exchange", "runtime", 7.5)
 CREEPER = Case("test_sparse_cholesky_suite", "sparse", 150, (CPU,), limit=300)
-CURED = Case("test_stream_pool_reuse", "runtime", 4)
+CURED = Case("test_stream_pool_callbacks", "runtime", 4)
 RECOVERING = Case("test_async_copy_overlap", "runtime", 9)
 OVERDUE = Case("test_random_philox_moments", "tensor", 11)
 UNDER_RAISED = Case("test_svd_jacobi_large", "solver", 54)
@@ -113,11 +113,11 @@ FAULTS = {
     TYPED_FLAKE: Fault((CUDA12,), outputs.wrong_sum, first=-38, chance=0.25),
     HOST_FLAKE: Fault((CUDA11,), outputs.memory_error, first=-40, chance=0.6, host=CUDA11.hosts[2]),
     HANG: Fault((CUDA11,), outputs.stuck, first=-30, chance=0.15, outcome=Outcome.TIMEOUT),
-    CURED: Fault((CUDA12,), outputs.use_after_free, last=-30, chance=0.25, outcome=Outcome.CRASHED),
+    CURED: Fault((CUDA12,), outputs.use_after_free, first=-68, last=-30, chance=0.3, outcome=Outcome.CRASHED),
     RECOVERING: Fault((CUDA12,), outputs.no_overlap, first=-70, last=-8, chance=0.2),
     OVERDUE: Fault((CUDA11,), outputs.bad_moment, chance=0.12),
     **dict.fromkeys(_gtest_cases("HostGemvTest", "OddSizes"), Fault((ARM,), outputs.wrong_tail, first=ARM_MERGE)),
-    **dict.fromkeys(_gtest_cases("HostQrTest", "RejectsBadShape"), Fault((CPU, ARM), outputs.no_throw, -58, -56)),
+    **dict.fromkeys(_gtest_cases("HostQrTest", "RejectsBadShape"), Fault((CPU, ARM), outputs.no_throw, -12, -10)),
 }
 QUARANTINES = {
     OVERDUE: Quarantined(CUDA11, -55, -25, "mute", "The variance check is too tight for the sample size."),
