@@ -71,7 +71,7 @@ def _for_timeout(diagnosis: Diagnosis, raised: float) -> Recommendation | None:
         return _item(finding, Action.FIX, "Find out whether it hangs before giving it more time.", 35, 30)
     if raised > (finding.limit or 0) and raised * 1.25 >= timeout:
         return None  # accepted already, and CI has yet to show it
-    advice = f"A limit of {duration(timeout)} {'should be enough' if finding.failures else 'would leave room'}."
+    advice = f"Try a limit of {duration(timeout)}." if finding.failures else f"Raise it to {duration(timeout)}."
     item = _item(finding, Action.RAISE_TIMEOUT, advice, 45 if finding.failures else 25, 35)
     return replace(item, timeout=timeout, fingerprint=f"{item.action}:{finding.limit}:{finding.failures > 0}")
 

@@ -45,7 +45,7 @@ def quantile(values: Reals, share: float) -> Reals:
         return np.full(values.shape[1], np.nan, values.dtype)
     known = (~np.isnan(values)).sum(axis=0)
     rank = (np.maximum(known - 1, 0) * share).astype(int)
-    return np.take_along_axis(np.sort(values, axis=0), rank[None], axis=0)[0]
+    return np.asarray(np.sort(values, axis=0)[rank, np.arange(len(rank))])
 
 
 def optional(value: float) -> float | None:

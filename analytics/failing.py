@@ -14,6 +14,7 @@ from analytics.verdicts import Finding, Kind
 from analytics.window import CRASHED, NOT_RUN, Window
 from analytics.wording import count, last_runs, percent, short
 
+QUIET_RUNS = 10  # so many passes since the last failure are worth telling
 HOST_COINCIDENCE = 0.02  # the chance that every later failure falls on the host of the first
 
 
@@ -32,10 +33,9 @@ def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[D
     chosen = np.flatnonzero(stability.flaky[-1:] & ~stability.broken[-1:] & live[stability.seen.columns])
     if not len(chosen):
         return
-    seen, verdict = stability.seen.only(chosen), stability.flaky[:, chosen]
+    seen = stability.seen.only(chosen)
     rows, columns, proved = seen.rows, seen.columns, seen.proved
-    last_cured = last_row(verdict[:-1] & ~verdict[1:])
-    counted = (seen.codes != NOTHING) & (row_numbers(verdict) > last_cured) & ~breakage(seen.failed, seen.passed)
+    counted = (seen.codes != NOTHING) & ~breakage(seen.failed, seen.passed)
     counted = present_stretch(counted, counted & (seen.failed | proved))
     failed = counted & (seen.failed | proved)
 
@@ -44,9 +44,10 @@ def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[D
     proofs, first = (counted & proved).sum(axis=0), first_row(failed)
     changes = np.where(failed, window.change_code[rows, None], -1)
     one_branch = (~failed | ((seen.codes == SIDE_FAIL_AND_PASS) & (changes == changes.max(axis=0)))).all(axis=0)
+    quiet = (counted & (row_numbers(counted) > last_row(failed))).sum(axis=0)
     hosts = _confining_hosts(window, rows, counted, failed)
     for place, toll in enumerate(tolls(window, rows, columns, counted, failed)):
-        if not toll.failures:
+        if toll.failures < 2:  # the rest were breakage
             continue
         cannot_start = unstarted[place] * 2 > toll.failures
         summary = f"{'Could not start in' if cannot_start else 'Failed'} {toll.failures} of {toll.runs} recent runs"
@@ -57,6 +58,8 @@ def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[D
             summary += f", and passed on the same commit {count(proofs[place], 'time')}."
         else:
             summary += ", with passes in between."
+        if quiet[place] >= QUIET_RUNS:
+            summary = f"{summary[:-1]}; the last {quiet[place]} passed."
         row = rows[first[place]]
         finding = Finding(
             kind=Kind.FLAKY,
@@ -109,5 +112,7 @@ def _confining_hosts(window: Window, rows: Integers, seen: Flags, failed: Flags)
     share = (known & there).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     # Other hosts must have passed it meanwhile, or a change of machines would take the blame for a new flake.
     meanwhile = (known & ~there & (row_numbers(seen) > first_row(failed))).sum(axis=0) >= 3
-    confined = (~failed | there).all(axis=0) & meanwhile & (share ** (failed.sum(axis=0) - 1.0) < HOST_COINCIDENCE)
+    confined = (
+        (~failed | there).all(axis=0) & meanwhile & (share ** np.maximum(failed.sum(axis=0) - 1, 0) < HOST_COINCIDENCE)
+    )
     return [str(name) for name in np.where(confined, names[host], "")]

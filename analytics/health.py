@@ -19,6 +19,7 @@ from analytics.window import ABSENT, DAY, SKIPPED, TIMEOUT, Window, aware, cells
 from analytics.wording import count
 
 CADENCE_RUNS = 30
+FREQUENT_OUTAGES = 3
 JUMP_SHARE = 0.1
 JUMP_TESTS = 3
 
@@ -63,6 +64,8 @@ def _warnings(window: Window, outage: Flags) -> Iterator[str]:
     if len(reported) and outage[reported[-1]]:
         failed = len(np.unique(window.failure_column[window.failure_row == reported[-1]]))
         yield f"{count(failed, 'test')} failed together in the newest run. That counts as an outage unless it lasts."
+    if (outages := outage[reported[-RECENT:]]).sum() >= FREQUENT_OUTAGES:
+        yield f"{outages.sum()} of the last {len(outages)} runs were outages, and are left out of every rate."
     full = reported[window.full[reported]][-RECENT:]
     if len(full) < 2:
         return

@@ -46,24 +46,27 @@ def analyse(history: History, record: Record, peers: Sequence[Peer], policy: Pol
     reference = choose_reference(window, peers)
     limits = current_limits(window)
 
-    gaps = find_gaps(window, outage, expected_tests(window, record, reference), policy)
+    expected = expected_tests(window, record, reference)
+    gaps = find_gaps(window, outage, expected, policy)
     observed, waits_on_peers = observed_spells(window, gaps, record, peers, reference)
+    # Whether a test is too new to be missed depends on when the reference got it, which late uploads can change.
+    waits_on_peers |= not np.isin(expected.test_ids[window.columns_of(expected.test_ids) < 0], gaps["test_id"]).all()
     spells = with_quarantines(window, observed, record, policy)
-    exclusions, returns = keep_ledger(window, outage, spells, limits, record, peers, policy)
+    ledger = keep_ledger(window, outage, spells, limits, record, peers, policy)
     excluded = {spell.test_id: spell for spell in spells if spell.until is None}
     held = np.array([spell.test_id for spell in excluded.values() if spell.mode == "skip"], np.int64)
     snapshot = take_snapshot(window, gaps, outage, held)
 
     missing = np.isin(window.ids, gaps["test_id"][gaps["end"] == OPEN])
     live = (running(window, rows, policy) & ~missing) | window.placeholder
-    stability = judge_stability(window, outage, policy)
+    stability = judge_stability(window, outage, ledger.fresh_start, policy)
     earlier = {old.test_id: old for old in record.findings if old.kind == Kind.BROKEN}
     diagnoses = [*broken_tests(window, stability, live, earlier), *flaky_tests(window, stability, live)]
     likely = np.full(len(window.ids), np.nan)
     if peers and (window.failure_outcome == TIMEOUT).any():
         nearest_first = sorted(peers, key=lambda peer: (peer is not reference, peer.lane.name))
         likely = likely_seconds(window, medians_on(Peer(history.lane, snapshot), window), nearest_first)
-    if pressure := measure_pressure(window, rows, live, limits, likely, policy):
+    if pressure := measure_pressure(window, rows, live, ledger.fresh_start, limits, likely, policy):
         diagnoses += pressed_tests(window, pressure, limits, medians_on(reference, window), policy)
     diagnoses = list(_in_context(window, diagnoses, spells, record))
 
@@ -71,8 +74,8 @@ def analyse(history: History, record: Record, peers: Sequence[Peer], policy: Pol
     advice = advise(window, [one for one in diagnoses if one.finding.test_id not in excluded], record, peers, policy)
     return Analysis(
         findings=findings,
-        exclusions=exclusions,
-        recommendations=sorted([*advice, *returns], key=lambda item: (-item.priority, item.test_id)),
+        exclusions=ledger.exclusions,
+        recommendations=sorted([*advice, *ledger.advice], key=lambda item: (-item.priority, item.test_id)),
         limit_changes=list(limit_changes(window)),
         weeks=list(weeks(window, rows, stability, limits, findings, policy)),
         health=lane_health(window, outage, live, limits, reference),

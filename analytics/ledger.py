@@ -1,22 +1,30 @@
 """A lane's exclusions, and the advice on bringing each one back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from analytics.advice import MUTE_BELOW_RATE
-from analytics.arrays import Flags
+from analytics.arrays import Flags, Integers
 from analytics.history import Peer, Record
 from analytics.limits import Limits
 from analytics.peers import look_elsewhere
 from analytics.policy import Policy
+from analytics.presence import OPEN
 from analytics.pressure import round_limit
 from analytics.recovery import NEVER_RAN, Recovery, recoveries
 from analytics.spells import Spell
 from analytics.verdicts import Action, Exclusion, How, Recommendation
 from analytics.window import Window
 from analytics.wording import count, duration, percent
+
+
+@dataclass(frozen=True)
+class Ledger:
+    exclusions: list[Exclusion]
+    advice: list[Recommendation]
+    fresh_start: Integers  # per test, the row before which its failures are forgiven
 
 
 def keep_ledger(
@@ -27,9 +35,10 @@ def keep_ledger(
     record: Record,
     peers: Sequence[Peer],
     policy: Policy,
-) -> tuple[list[Exclusion], list[Recommendation]]:
+) -> Ledger:
+    fresh_start = np.zeros(len(window.ids), np.int32)
     if not spells:
-        return [], []
+        return Ledger([], [], fresh_start)
     ids = np.array([spell.test_id for spell in spells], np.int64)
     elsewhere = look_elsewhere(window.history.lane, peers, ids)
     columns = window.columns_of(ids)
@@ -55,6 +64,9 @@ def keep_ledger(
             clean_runs_needed=recovery.needed * is_open,
         )
         exclusions.append(exclusion)
+        switched_on = spell.returned and spell.how != How.ABSENT and not spell.still_runs
+        if (column := columns[place]) >= 0 and (switched_on or _proved(recovery, policy)):
+            fresh_start[column] = max(fresh_start[column], len(window.at) if spell.end == OPEN else spell.end)
         if not is_open:
             continue
         if _proved(recovery, policy):
@@ -66,7 +78,7 @@ def keep_ledger(
         if family[place]:
             item = replace(item, group=f"{item.action}:family:{family[place]}")
         advice.append(item)
-    return exclusions, advice
+    return Ledger(exclusions, advice, fresh_start)
 
 
 def _proved(recovery: Recovery, policy: Policy) -> bool:
@@ -121,6 +133,8 @@ def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommen
         )
     else:
         sentences.append(f"It has {recovery.clean_runs} of {recovery.needed} clean runs needed to come back.")
+    if exclusion.how == How.ABSENT and not recovery.clean_runs:
+        sentences.append("Put it back on a branch and upload those runs as trials.")
     priority = 5 + 5 * exclusion.runs_nowhere + 3 * exclusion.passes_elsewhere
     item = _item(exclusion, Action.TRIAL, " ".join(sentences), priority + 10 * exclusion.clean_runs / recovery.needed)
     return replace(item, group=f"{Action.TRIAL}:{exclusion.how}:{exclusion.since_commit or exclusion.since.date()}")

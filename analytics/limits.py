@@ -94,7 +94,7 @@ def limit_changes(window: Window) -> Iterator[LimitChange]:
     for row in window.main:
         before, default = default, default if np.isnan(defaults[row]) else defaults[row]
         at, commit = window.times[row], window.commits[row]
-        if abs(default - before) > 0:
+        if default < before or default > before:
             yield LimitChange(test_id=None, old=optional(before), new=optional(default), at=at, commit=commit)
         if sets[row] in (-1, position):
             continue

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analytics.arrays import Flags, Reals
+from analytics.arrays import Flags, Integers, Reals
 from analytics.observations import Observations
 
 RATES = np.array([0.015, 0.05, 0.12, 0.28, 0.55])
@@ -21,6 +21,7 @@ CHANGES_RATE = 0.001
 IS_MENDED = 0.2
 SAME_COMMIT = 0.2  # how much rarer it is to break or mend with no change to the sources
 RETRY_SHARES_FATE = 0.4  # a retry meets the same machine and load
+DOUBT_ON_RETURN = 0.15  # the belief in its old faults that a test keeps when it comes back from an exclusion
 NEVER = 1e-6
 
 
@@ -32,7 +33,9 @@ class Background:
     breakage: float
 
 
-def beliefs(seen: Observations, background: Background, main: Flags, same_commit: Flags) -> tuple[Reals, Reals]:
+def beliefs(
+    seen: Observations, background: Background, main: Flags, same_commit: Flags, forgiven_after: Integers
+) -> tuple[Reals, Reals]:
     """The chances that each test is flaky, and that it is broken, after each row."""
     levels = len(RATES) + 1
     emission = _emission(background.stray_failure)
@@ -43,9 +46,13 @@ def beliefs(seen: Observations, background: Background, main: Flags, same_commit
     prior = np.kron([1 - BROKEN_AT_FIRST, BROKEN_AT_FIRST], [1 - FLAKY_AT_FIRST, *FLAKY_AT_FIRST * RATE_SHARES])
     state = np.tile(prior.astype(np.float32), (len(seen.columns), 1))
     flaky, broken = np.empty((2, *seen.codes.shape), np.float32)
+    returns = set(forgiven_after.tolist())
     for row, codes in enumerate(seen.codes):
         state = state @ steps[step_of_row[row]]
         state *= emission.take(codes, axis=0)
+        if row in returns:
+            back = forgiven_after == row
+            state[back, 0] += state[back].sum(axis=1) * (1 / DOUBT_ON_RETURN - 1)
         total, flaky[row], broken[row] = totals @ state.T
         flaky[row] /= total
         broken[row] /= total

@@ -23,17 +23,20 @@ class Observations:
     @property
     def failed(self) -> Flags:
         """Without any pass."""
-        return (self.codes == FAIL) | (self.codes == FAIL_RETRIED)
+        return self._either(FAIL, FAIL_RETRIED)
 
     @property
     def passed(self) -> Flags:
         """On the tracked branch, if only after a retry."""
-        return (self.codes == PASS) | (self.codes == FAIL_AND_PASS)
+        return self._either(PASS, FAIL_AND_PASS)
 
     @property
     def proved(self) -> Flags:
         """Failed and passed on one commit."""
-        return (self.codes == FAIL_AND_PASS) | (self.codes == SIDE_FAIL_AND_PASS)
+        return self._either(FAIL_AND_PASS, SIDE_FAIL_AND_PASS)
+
+    def _either(self, one: int, other: int) -> Flags:
+        return np.asarray((self.codes == one) | (self.codes == other))
 
 
 def observe(window: Window, rows: Integers, columns: Integers) -> Observations:

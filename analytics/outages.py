@@ -11,6 +11,8 @@ from analytics.window import Window, red
 LEAST_TESTS = 5  # or half of a small lane, but never under SMALL_LANE_TESTS
 SMALL_LANE_TESTS = 3
 COINCIDENCE = 0.001  # the chance that the lane's ordinary flakes explain the count
+HABIT_SHARE = 0.25  # of runs: a few tests that fail together this often share a flake
+FEW_TESTS = 20
 NEIGHBOURS = 4  # runs on each side that show what is ordinary
 
 
@@ -30,9 +32,12 @@ def find_outages(window: Window, policy: Policy) -> Flags:
             passing = ~_lasting(window, rows, row, column)
             row, column = row[passing], column[passing]
         counts = np.bincount(row, minlength=len(rows))
+        habitual = np.bincount(column) >= max(HABIT_SHARE * len(rows), 3)
         for suspect in np.flatnonzero(_unusual(counts)):
-            size = np.count_nonzero(window.history.outcome[rows[suspect]])
-            outage[rows[suspect]] = _widespread(window, column[row == suspect], int(size), policy)
+            size, columns = int(np.count_nonzero(window.history.outcome[rows[suspect]])), column[row == suspect]
+            if len(columns) < min(FEW_TESTS, 0.8 * size):
+                columns = columns[~habitual[columns]]
+            outage[rows[suspect]] = _widespread(window, columns, size, policy)
     return outage
 
 
@@ -58,12 +63,12 @@ def _unusual(counts: Integers) -> Flags:
 
 
 def _widespread(window: Window, columns: Integers, size: int, policy: Policy) -> bool:
-    if len(columns) < policy.outage_share * size:
+    if len(columns) < max(policy.outage_share * size, SMALL_LANE_TESTS):
         return False
     family = window.family[columns]
     unrelated = len(np.unique(family[family != 0])) + (family == 0).sum()
     if len(columns) >= size / 2:
-        return bool(unrelated > 1 or len(columns) >= 4 * LEAST_TESTS)
+        return bool(unrelated > 1 or len(columns) >= FEW_TESTS)
     suites = window.history.tests["suite"].to_numpy()
     suite = suites[columns[0]]
     one_suite = suite != 0 and (suites[columns] == suite).all() and (suites == suite).mean() < 0.5

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from analytics.arrays import Flags, Integers, Reals
 from analytics.history import LaneFacts, Peer
@@ -57,16 +58,17 @@ class Elsewhere:
     passes: Flags
     applicable: Flags  # no lane runs it, or one does that has nothing this lane lacks
     known: Flags
-    seen_at: Times  # the newest sighting on a lane that still has it
+    kept: Flags  # some lane still has it
+    seen_at: Times  # the newest sighting
     gone_at: Times  # when it left the last lane to lose it
 
 
 def look_elsewhere(lane: LaneFacts, peers: Sequence[Peer], test_ids: Integers) -> Elsewhere:
-    runs, passes, alike, known = np.zeros((4, len(test_ids)), bool)
+    runs, passes, alike, known, kept = np.zeros((5, len(test_ids)), bool)
     seen_at, gone_at = np.full((2, len(test_ids)), NO_TIME)
     for peer in peers if len(test_ids) else ():
         snapshot = peer.snapshot
-        row = snapshot.index.get_indexer(test_ids)
+        row = snapshot.index.get_indexer(pd.Index(test_ids))
         if not len(there := np.flatnonzero(row >= 0)):
             continue
         row = row[there]
@@ -77,9 +79,10 @@ def look_elsewhere(lane: LaneFacts, peers: Sequence[Peer], test_ids: Integers) -
         if not _has_more(peer.lane, lane):
             alike[there] |= running
         seen, gone = (snapshot[name].to_numpy("datetime64[s]")[row] for name in ("seen_at", "gone_at"))
-        seen_at[there] = np.fmax(seen_at[there], np.where(np.isnat(gone), seen, NO_TIME))
+        seen_at[there] = np.fmax(seen_at[there], seen)
+        kept[there] |= np.isnat(gone)
         gone_at[there] = np.fmax(gone_at[there], gone)
-    return Elsewhere(runs, passes, alike | ~runs, known, seen_at, gone_at)
+    return Elsewhere(runs, passes, alike | ~runs, known, kept, seen_at, gone_at)
 
 
 def _has_more(other: LaneFacts, lane: LaneFacts) -> bool:

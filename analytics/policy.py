@@ -27,7 +27,7 @@ class Policy:
         0.8, 0.3, 1, "Timeout pressure", "A test is near its limit when its p95 duration reaches this share of it."
     )
     forecast_days: int = setting(
-        14, 0, 90, "Days of timeout warning", "Warn of a test whose trend crosses its limit within this many days."
+        21, 0, 90, "Days of timeout warning", "Warn of a test whose trend crosses its limit within this many days."
     )
     headroom: float = setting(
         1.5, 1.3, 5, "Headroom of a suggested limit", "A suggested limit is this many times the test's slow runs."

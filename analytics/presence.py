@@ -2,27 +2,33 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.arrays import Flags, Integers
+from analytics.arrays import Flags, Integers, Reals
 from analytics.policy import Policy
 from analytics.window import ABSENT, CRASHED, DISABLED, NOT_RUN, SKIPPED, Window
 
-BEFORE_WINDOW = -1
+CARRIED = -1
 OPEN = -1
-GAP = np.dtype(
-    [
-        ("test_id", np.int64),
-        ("start", np.int32),  # a row, or BEFORE_WINDOW
-        ("confirmed", np.int32),  # the row that made it count
-        ("end", np.int32),  # the row in which the test ran again, or OPEN
-        ("outcome", np.uint8),  # the newest: ABSENT, DISABLED or SKIPPED
-        ("reported", bool),  # whether the lane had reported the test by then
-        ("ran", bool),  # whether the lane had run it
-    ]
-)
+UNSEEN = 255  # the outcome of a carried gap that no run has described yet
+
+
+class Gap(NamedTuple):
+    test_id: int
+    start: int  # a row, or CARRIED over from the ledger
+    confirmed: int  # the row that made it count
+    end: int  # the row in which the test ran again, or OPEN
+    outcome: int  # the newest: ABSENT, DISABLED, SKIPPED or UNSEEN
+    switched_off: int  # DISABLED or SKIPPED if it was reported so during the gap, else 0
+    left: int  # the first row of its newest absence
+    reported: bool  # whether the lane had reported the test by then
+    ran: bool  # whether the lane had run it
+
+
+GAP = np.dtype(list(Gap.__annotations__.items()))
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,9 @@ class Expected:
     """Tests whose absence counts from some row on, though the lane may never have reported them."""
 
     test_ids: Integers
-    rows: Integers  # BEFORE_WINDOW for those already missing when the window begins
+    rows: Integers
     scopes: Integers
+    carried: Flags  # already on the ledger from that row
 
 
 def find_gaps(window: Window, outage: Flags, expected: Expected, policy: Policy) -> NDArray[np.void]:
@@ -45,7 +52,7 @@ def find_gaps(window: Window, outage: Flags, expected: Expected, policy: Policy)
             irregular |= outcome == ABSENT
     irregular &= ~window.placeholder
     column = window.columns_of(expected.test_ids)
-    wanted = (column < 0) | (expected.rows == BEFORE_WINDOW) | np.append(irregular, True)[column]
+    wanted = (column < 0) | expected.carried | np.append(irregular, True)[column]
     ids = np.union1d(window.ids[irregular], expected.test_ids[wanted])
     if not len(ids):
         return np.empty(0, GAP)
@@ -69,7 +76,9 @@ def find_gaps(window: Window, outage: Flags, expected: Expected, policy: Policy)
         return listed, ~listed & np.isin(scope, list(listing.scopes))
 
     listings = history.runs["listing"].to_numpy(np.int64)
-    tracker = _Tracker(ids, due)
+    carried_from = np.full(len(ids), np.inf)
+    carried_from[np.searchsorted(ids, expected.test_ids[expected.carried])] = expected.rows[expected.carried]
+    tracker = _Tracker(ids, carried_from)
     change = -1
     for row in window.main:
         outcome = np.zeros(len(ids), np.uint8)
@@ -98,28 +107,33 @@ def _complete_rows(window: Window) -> Flags:
 class _Tracker:
     """Each test's current gap, carried from row to row."""
 
-    def __init__(self, ids: Integers, due: Integers) -> None:
-        self.ids = ids
-        self.counts = due == BEFORE_WINDOW
-        self.length = self.counts.astype(np.int32)
-        self.start, self.confirmed = np.full((2, len(ids)), BEFORE_WINDOW, np.int32)
-        self.outcome = np.zeros(len(ids), np.uint8)
-        self.vanished = np.zeros(len(ids), np.int32)
+    def __init__(self, ids: Integers, carried_from: Reals) -> None:
+        self.ids, self.carried_from = ids, carried_from
+        self.counts = np.zeros(len(ids), bool)
+        self.length = np.zeros(len(ids), np.int32)
+        self.start, self.confirmed = np.full((2, len(ids)), CARRIED, np.int32)
+        self.outcome, self.switched_off = np.zeros((2, len(ids)), np.uint8)
+        self.vanished, self.left = np.zeros((2, len(ids)), np.int32)
         self.reported, self.ran = np.zeros((2, len(ids)), bool)
         self.ended: list[NDArray[np.void]] = []
 
     def step(self, row: int, outcome: NDArray[np.uint8], off: Flags, proved: Flags, needed: int) -> None:
+        self._carry(row)
         reported = outcome != ABSENT
         ran = reported & (outcome != SKIPPED) & (outcome != DISABLED)
         if (back := ran & self.counts).any():
             self.ended.append(self._gaps(back, row))
             self.counts &= ~ran
         self.length *= ~ran
+        self.vanished *= ~reported
+        self.switched_off *= ~ran
         if off.any():
             self.start[off & (self.length == 0)] = row
             self.length += off
+            self.left[off & (self.vanished == 0)] = row
+            self.vanished += off & ~reported
+            np.copyto(self.switched_off, outcome, where=off & reported)
             # One incomplete run must not turn a disabled or skipped test into an absent one.
-            self.vanished = (self.vanished * (self.length > 1) + off) * ~reported
             changed = off & (reported | proved | (self.vanished >= needed) | (self.length == 1))
             np.copyto(self.outcome, outcome, where=changed)
             confirmed = off & ~self.counts & (proved | (self.length >= needed))
@@ -129,11 +143,18 @@ class _Tracker:
         self.ran |= ran
 
     def gaps(self) -> NDArray[np.void]:
+        self._carry(np.iinfo(np.int32).max)
         return np.concatenate([*self.ended, self._gaps(self.counts, OPEN)])
+
+    def _carry(self, row: int) -> None:
+        if (due := self.carried_from <= row).any():
+            self.outcome[due & (self.length == 0)] = UNSEEN
+            self.counts[due], self.start[due], self.carried_from[due] = True, CARRIED, np.inf
+            self.length += due
 
     def _gaps(self, chosen: Flags, end: int) -> NDArray[np.void]:
         gaps = np.empty(np.count_nonzero(chosen), GAP)
         gaps["test_id"], gaps["end"] = self.ids[chosen], end
-        for name in ("start", "confirmed", "outcome", "reported", "ran"):
+        for name in ("start", "confirmed", "outcome", "switched_off", "left", "reported", "ran"):
             gaps[name] = getattr(self, name)[chosen]
         return gaps

@@ -41,7 +41,7 @@ class Pressure:
 
 
 def measure_pressure(
-    window: Window, rows: Integers, live: Flags, limits: Limits, elsewhere: Reals, policy: Policy
+    window: Window, rows: Integers, live: Flags, fresh_start: Integers, limits: Limits, elsewhere: Reals, policy: Policy
 ) -> Pressure | None:
     """`elsewhere` is each test's likely duration going by other lanes."""
     longest = np.fmax.reduce(window.history.seconds[rows[-RECENT:]], axis=0, initial=0)
@@ -58,7 +58,7 @@ def measure_pressure(
     step_row = np.where(durations.step_row > 0, baseline[durations.step_row], -1)
 
     seen = executed(outcome) & ~((durations.step_ratio < 1) & (rows[:, None] < step_row))
-    timed_out = _timeouts(window, rows, columns, limit) & seen
+    timed_out = _timeouts(window, rows, columns, limit) & seen & (rows[:, None] >= fresh_start[columns])
     clean = seen & ~(timed_out & (outcome != PASSED))
     streak = (timed_out & (row_numbers(seen) > last_row(clean))).sum(axis=0)
     timing_out = _still_timing_out(seen, timed_out)
@@ -86,7 +86,7 @@ def measure_pressure(
     # Timeouts hide the slow runs. Their share says how far into the distribution the limit cuts.
     hidden = np.where(timing_out, limit * np.exp(spread * np.maximum(ndtri(np.clip(share, 0.01, 0.9)) + 1.5, 0)), 0)
     growth = np.minimum(np.maximum(durations.growth, 0) * PLANNING_DAYS, limit)
-    need = np.fmax(np.fmax(durations.p95, expected * np.exp(np.fmin(durations.spread, 0.5))), np.fmax(hidden, expected))
+    need = np.fmax.reduce([durations.p95, expected * np.exp(np.minimum(spread, 0.5)), hidden])
     return Pressure(
         rows=rows,
         columns=columns,
@@ -148,4 +148,4 @@ def _at_the_pace(window: Window, all_rows: Integers, columns: Integers, rows: In
     paces[all_rows] = pace(window, all_rows)
     recent = all_rows[-BASELINE_RUNS:]
     usual = quantile(passing_seconds(window, recent, columns) / paces[recent, None], 0.5)
-    return usual * ((paces[rows] @ timed_out) / timed_out.sum(axis=0))
+    return np.asarray(usual * (paces[rows] @ timed_out) / timed_out.sum(axis=0))

@@ -14,10 +14,10 @@ from analytics.window import PASSED, TIMEOUT, Window, cells, executed, red
 from analytics.wording import last_runs
 
 DESCRIBED_RUNS = 10
-CAUTION = 0.15  # the quantile of the old rate that is ruled out, since a test is excluded after an unlucky spell
+CAUTION = 0.1  # the quantile of the old rate that is ruled out, since a test is excluded after an unlucky spell
 RECORDED_CAUTION = 0.6  # the same for a rate that comes without its counts
 LEAST_RATE = 0.02  # rarer flakes are not worth keeping a test out for
-MOST_PER_JOB = 10
+LEAST_JOBS = 5  # however many repeats each has, and as many again for each failed one
 NEVER_RAN = "has no earlier result on this lane"
 
 
@@ -55,7 +55,7 @@ def recoveries(window: Window, outage: Flags, spells: Sequence[Spell], policy: P
 
 def runs_needed(rate: Reals, failed_runs: Integers | int, policy: Policy) -> Integers:
     """Every failure starts the count again, and so gives luck another try: the risk is shared among the tries."""
-    risk = (1 - policy.confidence) / (1 + failed_runs) ** 1.5
+    risk = (1 - policy.confidence) / (1 + failed_runs) ** 2
     return np.maximum(np.ceil(np.log(risk) / np.log1p(-np.minimum(rate, 0.99))), policy.clean_runs).astype(np.int64)
 
 
@@ -89,12 +89,14 @@ def _measure(
     since = ran & (ordinary | ~main) & (position > last_row(ran & main & ~ordinary))
     clean = since & (outcome == PASSED) & (position > last_row(since & failed)) & window.same_toolchain[rows, None]
     attempts = np.maximum(cells(window.history.attempts, rows, columns), 1) * clean
-    worth = np.minimum(1 + policy.repeat_weight * (attempts - 1.0), MOST_PER_JOB) * clean
     failed_runs = (since & failed).sum(axis=0)
+    needed = runs_needed(low, failed_runs, policy)
+    most = np.maximum(needed / (LEAST_JOBS * (1 + failed_runs)), 1)
+    worth = np.minimum(1 + policy.repeat_weight * (attempts - 1.0), most) * clean
     figures = (
         low,
-        worth.sum(axis=0).astype(np.int64),
-        runs_needed(low, failed_runs, policy),
+        (worth.sum(axis=0) + 1e-6).astype(np.int64),
+        needed,
         attempts.sum(axis=0),
         _distinct(clean, window.commit_code[rows]),
         _distinct(clean, window.started[rows].astype("datetime64[D]").astype(np.int64)),

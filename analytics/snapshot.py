@@ -1,5 +1,7 @@
 """What a lane tells the project's other lanes about its tests."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -28,7 +30,7 @@ def take_snapshot(window: Window, gaps: NDArray[np.void], outage: Flags, held: I
             ids = np.union1d(ids, history.listings[position].tests)
     column = np.searchsorted(ids, window.ids)
 
-    def widened(values: NDArray[np.generic], missing: float) -> NDArray[np.generic]:
+    def widened(values: NDArray[Any], missing: float) -> NDArray[Any]:
         result = np.full(len(ids), missing, values.dtype)
         result[column] = values
         return result
@@ -46,7 +48,7 @@ def take_snapshot(window: Window, gaps: NDArray[np.void], outage: Flags, held: I
     gaps = gaps[(gaps["end"] == OPEN) & gaps["reported"]]
     gone = gaps[gaps["outcome"] == ABSENT]
     gone_row = np.full(len(ids), -1, np.int32)
-    gone_row[np.searchsorted(ids, gone["test_id"])] = np.maximum(gone["start"], 0)
+    gone_row[np.searchsorted(ids, gone["test_id"])] = gone["left"]
     runs = widened(ran, False) & ~np.isin(ids, gaps["test_id"]) & ~np.isin(ids, held)
     timed = window.main[(window.has_results & ~outage)[window.main]][-TIMED_RUNS:]
     columns = {

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from analytics.history import Peer, Record
 from analytics.peers import look_elsewhere, same_kind
 from analytics.policy import Policy
-from analytics.presence import BEFORE_WINDOW, OPEN, Expected
+from analytics.presence import CARRIED, OPEN, Expected, Gap
 from analytics.verdicts import Exclusion, How
 from analytics.window import ABSENT, DAY, DISABLED, SKIPPED, Window, aware, cells, naive, red
 
@@ -39,15 +39,18 @@ class Spell:
 
 def expected_tests(window: Window, record: Record, reference: Peer | None) -> Expected:
     """Those on the ledger already, and the reference lane's from when it got them."""
-    carried = np.array([old.test_id for old in record.exclusions if old.how != How.QUARANTINED], np.int64)
-    parts = [(carried, np.full(len(carried), BEFORE_WINDOW), np.full(len(carried), -1))]
+    carried = [old for old in record.exclusions if old.how != How.QUARANTINED]
+    ids = np.array([old.test_id for old in carried], np.int64)
+    rows = np.searchsorted(window.at, np.array([naive(old.since) for old in carried], "datetime64[s]"))
+    parts = [(ids, rows, np.full(len(ids), -1), np.ones(len(ids), bool))]
     if reference and not reference.snapshot.empty and same_kind(window.history.lane, reference.lane):
         theirs = reference.snapshot[reference.snapshot["due"].to_numpy(bool)]
         first = theirs["first_at"].to_numpy("datetime64[s]")
         rows = np.searchsorted(window.at, first)
         if len(first):  # the reference's oldest run shows that it had a test by then, not that the test was new
             rows[(first == first.min()) & (rows < len(window.at))] = 0
-        parts.append((theirs.index.to_numpy(np.int64), rows, theirs["scope"].to_numpy(np.int64)))
+        ids, scopes = theirs.index.to_numpy(np.int64), theirs["scope"].to_numpy(np.int64)
+        parts.append((ids, rows, scopes, np.zeros(len(ids), bool)))
     return Expected(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
@@ -61,34 +64,46 @@ def observed_spells(
     on_reference = look_elsewhere(lane, [reference] if reference else [], gaps["test_id"])
     troubled = _troubled(window, gaps)
     spells, waiting = [], False
-    for place, (test_id, start, confirmed, end, outcome, reported, ran) in enumerate(gaps.tolist()):
-        if old := carried[test_id] if start == BEFORE_WINDOW else None:
-            spell = Spell(test_id, HOW[outcome] if reported else old.how, old.since, old.since_commit, carried=old)
-        elif outcome == SKIPPED and not ran and not everywhere.applicable[place]:
+    for place, gap in enumerate(map(Gap._make, gaps.tolist())):
+        if old := carried[gap.test_id] if gap.start == CARRIED else None:
+            start = int(np.searchsorted(window.at, naive(old.since)))
+            how = HOW.get(gap.outcome, old.how)
+            spell = Spell(gap.test_id, how, old.since, old.since_commit, start=start, carried=old)
+        elif gap.outcome == SKIPPED and not gap.ran and not everywhere.applicable[place]:
             continue
         else:
-            spell = Spell(test_id, HOW[outcome], window.times[start], window.commits[start], start=start)
-        if end != OPEN:
-            spell.until, spell.until_commit = max(window.times[end], spell.since), window.commits[end]
-            spell.end, spell.returned = end, True
-        elif spell.how == How.ABSENT:
-            others = everywhere if reported or old else on_reference
-            seen_at, gone_at = others.seen_at[place], others.gone_at[place]
-            if not others.known[place]:
-                if old and old.until and not old.returned:
-                    spell.until, spell.until_commit = old.until, old.until_commit
-                elif not (old or troubled[place] or (lane.coverage and not peers)):
-                    continue  # no other lane ever had it, so it was deleted
-            elif np.isnat(seen_at):
-                if not old and gone_at <= window.at[confirmed]:
-                    continue
-                spell.until = max(aware(gone_at), spell.since)
-            elif reported and not old and seen_at < naive(spell.since):
+            since, commit = window.times[gap.start], window.commits[gap.start]
+            spell = Spell(gap.test_id, HOW[gap.outcome], since, commit, start=gap.start)
+
+        others = everywhere if gap.reported or old else on_reference
+        if gap.end != OPEN:
+            _end(spell, window, gap.end)
+            spell.end, spell.returned = gap.end, True
+        elif spell.how != How.ABSENT:
+            pass
+        elif others.kept[place]:
+            if gap.reported and not old and others.seen_at[place] < naive(spell.since):
                 waiting = True
                 if not troubled[place] and window.at[-1] - naive(spell.since) < PATIENCE:
                     continue
+        elif gap.switched_off:  # and deleted in the end
+            spell.how = HOW[gap.switched_off]
+            _end(spell, window, gap.left)
+        elif others.known[place]:  # every lane has lost it: it was excluded only if it lived on elsewhere for a while
+            seen_at, gone_at = others.seen_at[place], others.gone_at[place]
+            if not old and (seen_at < naive(spell.since) or gone_at <= window.at[gap.confirmed]):
+                continue
+            spell.until = max(aware(gone_at), spell.since)
+        elif old and not old.returned:
+            spell.until, spell.until_commit = old.until, old.until_commit
+        elif not (old or troubled[place] or (lane.coverage and not peers)):
+            continue  # no other lane ever had it, so it was deleted
         spells.append(spell)
     return spells, waiting
+
+
+def _end(spell: Spell, window: Window, row: int) -> None:
+    spell.until, spell.until_commit = max(window.times[row], spell.since), window.commits[row]
 
 
 def _troubled(window: Window, gaps: NDArray[np.void]) -> list[bool]:
@@ -132,17 +147,11 @@ def with_quarantines(window: Window, observed: list[Spell], record: Record, poli
             spell.since_commit = spell.since_commit or gap.since_commit
             if began < since and not old:
                 spell.since, spell.start, spell.carried = min(gap.since, spell.since), gap.start, gap.carried
-            if gap.until is None:
-                spell.still_runs = False
-                if len(afterwards) >= policy.absent_runs:  # released, and still not run
-                    spell.how, spell.until, spell.returned, spell.end, spell.mode = gap.how, None, False, OPEN, ""
+            spell.still_runs &= gap.until is not None and not released
+            if gap.until is None and len(afterwards) >= policy.absent_runs:  # released, and still not run
+                spell.how, spell.until, spell.returned, spell.end, spell.mode = gap.how, None, False, OPEN, ""
         by_test[test_id].append(spell)
-    ended = [
-        Spell(old.test_id, old.how, old.since, old.since_commit, old.until, old.until_commit, old.returned, carried=old)
-        for old in carried.values()
-        if old.until
-    ]
-    return [spell for spells in by_test.values() for spell in spells] + ended
+    return [spell for spells in by_test.values() for spell in spells]
 
 
 def _quarantines(record: Record) -> Iterator[tuple[int, str, np.datetime64, np.datetime64, float]]:

@@ -10,7 +10,7 @@ from analytics.observations import FAIL_AND_PASS, Observations, observe
 from analytics.policy import Policy
 from analytics.window import TIMEOUT, Window
 
-STAYS_FLAKY = 0.3  # well under the certainty that makes a verdict, so that verdicts do not flap
+STAYS_FLAKY = 0.25  # well under the certainty that makes a verdict, so that verdicts do not flap
 BLIP_RUNS = 2  # a streak up to this long looks like a flake
 # A lane's own background rates are shrunk towards these, as if they had been seen in PRIOR_TESTS tests.
 STRAY_FAILURE = 0.0005
@@ -26,7 +26,7 @@ class Stability:
     streak: Integers
 
 
-def judge_stability(window: Window, outage: Flags, policy: Policy) -> Stability:
+def judge_stability(window: Window, outage: Flags, fresh_start: Integers, policy: Policy) -> Stability:
     rows = np.flatnonzero(~window.trial & window.has_results & ~outage)
     within, row, column = window.failures_in(rows, np.arange(len(window.ids)))
     counted = window.failure_outcome[within] != TIMEOUT
@@ -46,7 +46,7 @@ def judge_stability(window: Window, outage: Flags, policy: Policy) -> Stability:
     commit = window.commit_code[rows]
     same_commit = np.zeros(len(rows), bool)
     same_commit[np.flatnonzero(main)[1:]] = np.diff(commit[main]) == 0
-    flaky, broken = beliefs(seen, background, main, same_commit)
+    flaky, broken = beliefs(seen, background, main, same_commit, np.searchsorted(rows, fresh_start[seen.columns]) - 1)
     notable = np.flatnonzero(((flaky >= policy.flaky_certainty) | (broken > 0.1)).any(axis=0))
     seen, flaky, broken = seen.only(notable), flaky.take(notable, axis=1), broken.take(notable, axis=1)
 
@@ -75,4 +75,4 @@ def _intermittent(seen: Observations, streak: Integers) -> Flags:
     blips = running_count(proved | ((ended > 0) & (ended <= BLIP_RUNS)))
     episodes = running_count((ended > 0) & (seen.codes != FAIL_AND_PASS) | proved)
     failures = running_count(seen.failed | proved)
-    return (running_count(proved) >= 2) | ((blips >= 2) & (failures >= 3)) | ((blips >= 1) & (episodes >= 3))
+    return (running_count(proved) >= 2) | ((blips >= 2) & (failures >= 3)) | (episodes + (blips > 0) >= 4)

@@ -29,7 +29,7 @@ def pressed_tests(
     first = np.minimum(first_row(timed_out | high), len(rows) - 1)
     today = window.times[rows[-1]].date()
     for place, column, start, toll in zip(
-        chosen, columns, first, tolls(window, rows, columns, seen, timed_out), strict=True
+        chosen.tolist(), columns, first, tolls(window, rows, columns, seen, timed_out), strict=True
     ):
         limit, p95, expected = float(limits.seconds[column]), durations.p95[place], pressure.expected[place]
         untimed = np.isnan(expected) or np.isnan(limit)

@@ -23,7 +23,7 @@ def executed(outcome: NDArray[np.uint8]) -> Flags:
 
 
 def red(outcome: NDArray[np.uint8]) -> Flags:
-    return ((outcome >= FAILED) & (outcome <= CRASHED)) | (outcome == NOT_RUN)
+    return np.asarray(((outcome >= FAILED) & (outcome <= CRASHED)) | (outcome == NOT_RUN))
 
 
 def aware(moment: np.datetime64) -> datetime:
@@ -67,12 +67,7 @@ class Window:
         self.has_results: Flags = history.outcome.max(axis=1, initial=ABSENT) != ABSENT
 
         toolchain = runs["toolchain"].to_numpy(object)
-        newest = next((name for name in toolchain[self.main[::-1]] if name), "")
-        former = set(toolchain[self.main]) - {newest, ""}
-        is_former = np.array([name in former for name in toolchain], bool)
-        # A trial may describe its machine otherwise, or not at all: it is taken to have the toolchain of its day.
-        since_change = np.arange(len(runs)) > np.flatnonzero(is_former & self.is_main).max(initial=-1)
-        self.same_toolchain: Flags = ~is_former & (since_change | (toolchain == newest))
+        self.same_toolchain: Flags = np.isin(toolchain, toolchain[self.main[-1:]] if len(self.main) else toolchain)
 
         self.failure_row: Integers = failures["row"].to_numpy(np.int64)
         self.failure_column: Integers = failures["column"].to_numpy(np.int64)

@@ -1,0 +1,58 @@
+"""Measures the advice: python -m benchmarks.advice [--only PART] [--histories FOLDER]"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks.advice import backtests, flakiness
+from benchmarks.advice.lammps import read_lanes
+from benchmarks.advice.returns import returns
+from benchmarks.advice.speed import speeds
+
+TUNING_SEEDS, HELD_OUT_SEEDS = range(8), range(1000, 1008)
+
+
+def flaky(_):
+    for title, settings, seeds in (
+        ("Tuning settings and seeds", flakiness.TUNING, TUNING_SEEDS),
+        ("Tuning settings, held-out seeds", flakiness.TUNING, HELD_OUT_SEEDS),
+        *((f"Held out: {setting.name}", [setting], HELD_OUT_SEEDS) for setting in flakiness.HELD_OUT),
+    ):
+        table, due = flakiness.errors(settings, seeds)
+        yield f"{title} (simulated; {due} verdicts due)", table
+
+
+def re_enable(_):
+    yield "Re-enabling (simulated)", returns(HELD_OUT_SEEDS)
+
+
+def lammps(folder):
+    if not folder:
+        print("The LAMMPS backtests need --histories.")
+        return
+    ctest, names = read_lanes(folder / "lammps_ctest.csv.gz")
+    yield "LAMMPS CTest: flaky verdicts", backtests.flaky_verdicts(ctest, names)
+    regression, names = read_lanes(folder / "lammps_regression.csv.gz")
+    yield "LAMMPS regression: flaky verdicts", backtests.flaky_verdicts(regression, names)
+    for title, lanes in (
+        ("LAMMPS regression", [(lane, lane.seconds) for lane in regression]),
+        ("LAMMPS CTest under imposed limits", map(backtests.under_imposed_limit, ctest)),
+    ):
+        warnings, limits = backtests.timeout_backtest(lanes)
+        yield f"{title}: warnings", warnings
+        yield f"{title}: suggested limits", limits
+
+
+def speed(_):
+    yield "One analysis (simulated)", speeds()
+
+
+PARTS = {"flaky": flaky, "re-enable": re_enable, "lammps": lammps, "speed": speed}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.advice", description="Measures the advice.")
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--histories", type=Path, help="a folder with lammps_ctest and lammps_regression, as .csv.gz")
+    options = parser.parse_args()
+    for part in [options.only] if options.only else PARTS:
+        for title, table in PARTS[part](options.histories):
+            print(f"\n{title}\n{table.to_string()}", flush=True)

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+import pytest
+
+from analytics.history import LaneFacts, Peer
+from benchmarks.advice.flakiness import OURS, TUNED, TUNING, errors
+from benchmarks.advice.lammps import read_lanes
+from benchmarks.advice.returns import follow
+from benchmarks.advice.rules import PUBLISHED
+from tests.analytics.lanes import judge
+
+LAMMPS = Path(__file__).parents[3] / "shared" / "histories" / "lammps_ctest.csv.gz"
+
+
+def test_simulated_flakes_are_judged_better_than_by_other_rules():
+    table = errors(TUNING[:3], [50])[0]["errors"]
+    assert table[OURS] * 5 <= table[list(PUBLISHED)].min()
+    assert table[OURS] <= table[TUNED]
+
+
+def test_simulated_cures_return_sooner_than_150_passes_and_others_hardly_ever():
+    tests = follow(50, repeats=1)
+    assert tests.loc[tests["cured"], "runs"].fillna(150).median() <= 75
+    assert tests.dropna()["cured"].mean() > 0.9
+
+
+@pytest.mark.skipif(not LAMMPS.exists(), reason="the LAMMPS history is not beside the checkout")
+def test_lammps_has_two_flakes_and_its_vanished_tests_are_exclusions():
+    lanes, names = read_lanes(LAMMPS)
+    peers = {lane.name: Peer(LaneFacts(lane.name), judge(lane.history()).snapshot) for lane in lanes}
+    said = {lane.name: judge(lane.history(), *(p for name, p in peers.items() if name != lane.name)) for lane in lanes}
+    arm = said.pop("linux-arm64")
+    flakes = {"MolPairStyle:e3b", "MolPairStyle:hybrid_tip4p_long"}
+    assert {(names[one.test_id], one.kind) for one in arm.findings} == {(name, "flaky") for name in flakes}
+    assert {names[item.test_id] for item in arm.recommendations if item.action != "trial"} == flakes
+    assert [spell.before.split()[0] for spell in arm.exclusions] == ["failed"] * 13
+    assert not any(other.findings or other.exclusions for other in said.values())
