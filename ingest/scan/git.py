@@ -6,11 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from ingest.scan import ScanError
 
-Changes = dict[str, str | None]  # a path's new object id, or None once it is deleted
+LINK_MODE = "120000"
+
+
+class File(NamedTuple):
+    id: str
+    is_link: bool
+
+
+Changes = dict[str, File | None]  # by path; None for a deletion
 
 
 @dataclass
@@ -49,7 +57,7 @@ class Repository:
 
     def files(self, commit: str) -> Changes:
         rows = (row.partition("\t") for row in self._ask("ls-tree", "-rz", "--full-tree", commit).split("\0")[:-1])
-        return {path: about.split()[2] for about, _, path in rows}
+        return {path: File(about.split()[2], about.startswith(LINK_MODE)) for about, _, path in rows}
 
     def read(self, object_id: str) -> bytes:
         self._requests.write(f"{object_id}\n".encode())
@@ -70,8 +78,8 @@ class Repository:
             commit = None
             for text in fields:
                 if commit and text.lstrip().startswith(":"):
-                    *_, object_id, status = text.split()
-                    commit.changes[next(fields, "")] = None if status == "D" else object_id
+                    _, mode, _, object_id, status = text.split()
+                    commit.changes[next(fields, "")] = None if status == "D" else File(object_id, mode == LINK_MODE)
                     continue
                 if commit:
                     yield commit

@@ -1,5 +1,7 @@
 """The commits that excluded a test, brought one back or changed a limit."""
 
+import gc
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -35,11 +37,12 @@ class History:
         self._excluded: dict[str, Event] = {}
         self._rules: dict[str, Site | None] = {}  # where each excluded test's rule is now
         self._limits: dict[str, tuple[float | None, Site | None] | None] = {}
-        self._wholesale = False  # whether a rule has excluded tests without naming them
+        self._unnamed: set[str] = set()  # excluded tests that no CMake file spells, so that a new file may join them
 
     def walk(self, commits: Iterable[Commit]) -> Iterator[Event]:
+        gc.set_threshold(50_000, 20, 100)  # the kept results are many and long-lived: seldom worth a search for cycles
         for commit in commits:
-            if self._tree.apply(commit.changes, self._wholesale or self._tree.filtered_by_flag):
+            if self._tree.apply(commit.changes, bool(self._unnamed) or self._tree.filtered_by_flag):
                 yield from self._events(commit)
         for name, first in sorted(self._excluded.items()):
             now = _event(commit, name, "moved", self._rules[name])
@@ -58,16 +61,18 @@ class History:
             self._rules[name] = verdict.cause
             if name not in self._excluded:
                 self._excluded[name] = _event(commit, name, "excluded", verdict.cause)
-                self._wholesale = self._wholesale or not self._is_named(name)
+                if not self._is_named(name, self._excluded[name]):
+                    self._unnamed.add(name)
                 yield self._excluded[name]
         elif self._excluded.pop(name, None):
+            self._unnamed.discard(name)
             yield _event(commit, name, "returned" if verdict.runs else "dropped", self._rules.pop(name))
 
-    def _is_named(self, name: str) -> bool:
-        """Whether a CMake file spells the name, or all but the suffix that a loop added."""
-        return any(
-            self._tree.mentions(name.rsplit("_", cut)[0]) for cut in range(3) if name.count("_") > cut - 1 + bool(cut)
-        )
+    def _is_named(self, name: str, event: Event) -> bool:
+        """Whether the CMake files spell the name, or its rule spells what a loop derived it from."""
+        lines = self._tree.sources.get(f"{ROOT}/{event.file}", b"").decode(errors="replace").split("\n")
+        words = re.findall(r"[\w.-]{5,}", "".join(lines[event.line - 1 : event.line]))
+        return any(word in name for word in words) or self._tree.mentions(name)
 
     def _timeout(self, commit: Commit, name: str) -> Iterator[Event]:
         old, new = self._limits.get(name), self._ledger.limit(name)

@@ -62,8 +62,8 @@ class Project:
         """Runs a command that leads to other code. Returns the guard under which the caller goes on."""
         scope, guard, site = flow.scope, flow.scope.guard, flow.scope.site
         if command.name in FILES:
-            for text, scope.guard, cause in only_when(scope.expand(command.words[0]), guard, site):
-                scope.site = cause or site
+            for text, when, cause in only_when(scope.expand(command.words[0]), guard, site):
+                scope.guard, scope.site = when, cause or site
                 (self._include if command.name == "include" else self._subdirectory)(scope, text)
             return guard
         definitions: Any = scope.find(f"{command.name}()")
@@ -103,7 +103,7 @@ class Project:
         block = self.tree.program(path) if self.tree.has(path) else None
         if not block:
             scope.inputs.add(path)
-        self.reached.add(path)
+        self.reached.add(f"{ROOT}/{block.path}" if block else path)
         return None if block in self._open else block
 
     def _run(self, scope: Scope, block: Block) -> None:

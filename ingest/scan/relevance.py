@@ -7,6 +7,7 @@ that it reads is needed too. A variable that is not needed stays unknown, so ski
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ingest.scan.syntax import Block, Command
 
@@ -52,9 +53,7 @@ def _effects(command: Command) -> frozenset[str]:
         prefix = [word.text for word in command.words][2 if "PARSE_ARGV" in command.source else 0 :][:1]
         return frozenset(STEP if "$" in text else f"{text}_*" for text in prefix)
     if name in ("set_tests_properties", "set_property"):
-        queues = (
-            command.text.startswith("GLOBAL") and "test" in command.source.lower() if name == "set_property" else False
-        )
+        queues = command.text.startswith("GLOBAL ") and "test" in command.source.lower()
         return frozenset([SEED] if queues or _PROPERTY.search(command.source) else [])
     return frozenset([SEED if name in FILES or name == "project" else f"{name}()"])
 
@@ -86,11 +85,13 @@ class Relevance:
         known, self._grown = self._known.get(file.path, set()), set()
         for statement in statements:
             if statement not in known:
-                self._statement(statement, file.path, None)
+                self._statement(statement, file.path, None, frozenset())
         self._known[file.path] = set(statements)
         return self._grown
 
-    def _statement(self, statement: Block | Command, path: str, owner: Block | None) -> frozenset[str]:
+    def _statement(
+        self, statement: Block | Command, path: str, owner: Block | None, bound: frozenset[str]
+    ) -> frozenset[str]:
         if isinstance(statement, Command):
             effects, heads = _effects(statement), [statement]
             for effect in effects - {SEED, STEP}:
@@ -101,13 +102,14 @@ class Relevance:
                 self._call_for(statement, effects, owner)
         elif statement.name in ("function", "macro"):
             for _, inner in statement.parts[0][1]:
-                self._statement(inner, path, statement)
+                self._statement(inner, path, statement, _bound_by(statement))
             effects, heads = frozenset([_key(statement)]), []
         else:
-            inside = (self._statement(inner, path, owner) for _, body in statement.parts for _, inner in body)
+            bound |= _bound_by(statement)
+            inside = (self._statement(inner, path, owner, bound) for _, body in statement.parts for _, inner in body)
             effects, heads = frozenset().union(*inside), [head for head, _ in statement.parts]
         statement.effects = effects
-        reads = {name for head in heads for name in _reads(head) if not _BUILD_SETTING.search(name)}
+        reads = {name for head in heads for name in _reads(head) if not _BUILD_SETTING.search(name)} - bound
         for effect in effects:
             if _BY_NAME.search(effect):
                 self._when(SEED, SEED, effect, f"lasting {effect}")
@@ -120,7 +122,7 @@ class Relevance:
     def _call_for(self, command: Command, effects: frozenset[str], owner: Block) -> None:
         """A function is needed for what it does to its caller, and its callers for what lasts beyond them."""
         key = _key(owner)
-        for effect in effects:
+        for effect in effects - _keyword_lists(owner):
             if effect.endswith("()") and effect != STEP:
                 self._when(SEED, SEED if effect == SEED else f"lasting {effect}", key, f"lasting {key}")
             if "CACHE" in command.source and effect != STEP:
@@ -146,6 +148,26 @@ class Relevance:
                     self.needed.add(name)
                     self._grown |= self._files.pop(name, set())
                     stack += ((name, *rule) for rule in self._waiting.pop(name, ()))
+
+
+def _bound_by(block: Block) -> frozenset[str]:
+    """The parameters or loop variable that a block never assigns: reading them needs no other `name` in the project."""
+    words = block.parts[0][0].words
+    names = {"function": words[1:], "macro": words[1:], "foreach": words[:1]}.get(block.name)
+    return frozenset(word.text for word in names).difference(*map(_effects, _commands(block))) if names else frozenset()
+
+
+@lru_cache(1)
+def _keyword_lists(definition: Block) -> frozenset[str]:
+    """Variables such as `options`, which a macro sets for its own cmake_parse_arguments() and not for its caller."""
+    parsers = (command for command in _commands(definition) if command.name == "cmake_parse_arguments")
+    return frozenset(name for command in parsers for name in _REFERENCE.findall(command.source))
+
+
+def _commands(block: Block) -> Iterator[Command]:
+    for _, body in block.parts:
+        for _, statement in body:
+            yield from _commands(statement) if isinstance(statement, Block) else [statement]
 
 
 def _key(definition: Block) -> str:

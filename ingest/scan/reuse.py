@@ -55,7 +55,7 @@ class Results:
 
     def include(self, scope: Scope, block: Block, path: str) -> None:
         kept, own = self._files.setdefault(path, []), {"CMAKE_CURRENT_LIST_DIR": plain(posixpath.dirname(path))}
-        result = _valid(kept, scope.variables) or _keep(kept, self._fresh(scope.variables, block, own, included=True))
+        result = _valid(kept, scope.variables) or _keep(kept, self._fresh(scope.variables, block, own, path))
         _absorb(scope, result)
 
     def subdirectory(self, scope: Scope, folder: str) -> None:
@@ -74,11 +74,12 @@ class Results:
                 return mended
         block = self._tree.program(path) if self._tree.has(path) else None
         own = dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), plain(folder))
-        return block and _keep(kept, self._fresh(variables, block, own))
+        return _keep(kept, self._fresh(variables, block, own, path)) if block else None
 
     def _mend(self, stale: Result, variables: Variables) -> Result | None:
         """Renews only a directory's subdirectories, provided that they hand back the same variables as before."""
-        subdirectories, renewed = [], {}
+        subdirectories = []
+        renewed: dict[Registry, Registry] = {}
         for folder, given, old in stale.subdirectories:
             seen = variables | given
             new = old if old.inputs.hold(seen) else self._folder(seen, folder)
@@ -93,10 +94,11 @@ class Results:
             stale, inputs=inputs, subdirectories=subdirectories, registry=replace(stale.registry, folders=folders)
         )
 
-    def _fresh(self, variables: Variables, block: Block, own: Variables, included: bool = False) -> Result:
+    def _fresh(self, variables: Variables, block: Block, own: Variables, path: str = "") -> Result:
         scope = Scope(self._tree, self._flag, variables, own)
-        if block.name == "file":
-            scope.inputs.add(f"{ROOT}/{block.path}")
+        included = bool(path) and "CMAKE_CURRENT_SOURCE_DIR" not in own
+        if path:
+            scope.inputs.update((path, f"{ROOT}/{block.path}"))  # two, if one is a link to the other
         self._run(scope, block)
         # An included file shares its includer's variables, and its includer's parent.
         names = scope.written - own.keys() if included else scope.lasting

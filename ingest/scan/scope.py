@@ -57,9 +57,7 @@ class Scope:
 
     def __init__(self, tree: Tree, flag: str, outer: dict[str, Any], own: dict[str, Value]) -> None:
         self.tree, self.flag, self.outer = tree, flag, outer
-        self.variables: dict[str, Any] = (
-            outer | own
-        )  # also functions and file versions, under keys that no variable has
+        self.variables: dict[str, Any] = outer | own  # also functions and file versions, under other keys
         self.inputs: set[str] = set()  # the keys that were read before being written
         self.written = set(own)
         self.lasting: set[str] = set()  # functions and cache entries, which outlive every scope
@@ -104,10 +102,14 @@ class Scope:
 
     def expand(self, word: Word) -> Value:
         template, constant = _template(word.text)
+        if constant and ";" not in word.text:
+            return constant
         value = constant or self._fill(template)
         if value is None:
             return unsettled(word.text)
-        return value if word.quoted or all([item[0] for item in value]) else tuple([item for item in value if item[0]])
+        if word.quoted or (len(value) == 1 and value[0][0]):
+            return value
+        return tuple([item for item in value if item[0]])
 
     def _fill(self, template: Template) -> Value | None:
         if len(template) == 1 and not isinstance(template[0], str):

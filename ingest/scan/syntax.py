@@ -104,7 +104,7 @@ class Reader:
             tail = _shared(old[head:][::-1], new[head:][::-1])
             rows = head, len(old) - tail, len(new) - tail
             offsets = (sum(map(len, lines[:row])) + row for lines, row in zip((old, old, new), rows, strict=True))
-            self.tree.edit(*offsets, *((row, 0) for row in rows))  # type: ignore[arg-type, call-arg]
+            self.tree.edit(*offsets, *((row, 0) for row in rows))  # type: ignore[arg-type]
             self.tree = PARSER.parse(source, self.tree)
         self.source = source
         return self.tree

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import translate
 
-from ingest.scan.git import Changes, Repository
+from ingest.scan.git import Changes, File, Repository
 from ingest.scan.relevance import Relevance
 from ingest.scan.syntax import Block, Reader
 
@@ -30,7 +30,7 @@ class Glob:
 class Tree:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
-        self.objects: dict[str, str] = {}
+        self.objects: dict[str, File] = {}
         self.folders: dict[str, set[str]] = defaultdict(set)
         self.sources: dict[str, bytes] = {}  # of the CMake files
         self.versions: dict[str, object] = {}  # of the files and globs in use: results are kept until one changes
@@ -40,7 +40,7 @@ class Tree:
         self.filtered_by_flag = False  # once a pattern excludes tests, any new file may be one
         self._globs: dict[str, dict[str, Glob]] = defaultdict(dict)
         self._readers: dict[str, Reader] = {}
-        self._parsed: dict[str, tuple[str, Block | None]] = {}
+        self._parsed: dict[str, tuple[File | None, Block | None]] = {}
         self._read: set[str] = set()
 
     def apply(self, changes: Changes, every_file_counts: bool) -> bool:
@@ -51,15 +51,15 @@ class Tree:
         """
         changed = False
         came_or_went = []
-        for name, object_id in changes.items():
+        for name, file in changes.items():
             path = f"{ROOT}/{name}"
-            if (object_id is None) == (path in self.objects):
+            if (file is None) == (path in self.objects):
                 came_or_went.append(path)
-            self._store(path, object_id)
-            if object_id and is_cmake(path):
+            self._store(path, file)
+            if file and not file.is_link and is_cmake(path):
                 self.program(path)
             if path in self._read:
-                self.versions[path], changed = object_id, True
+                self.versions[path], changed = file, True
         for path in came_or_went:
             for glob in self._globs_matching(path):
                 if every_file_counts or glob.size < LARGE_GLOB or self.mentions(posixpath.basename(path).split(".")[0]):
@@ -69,8 +69,8 @@ class Tree:
             self.tops, changed = sorted(each for each in listed if listed.isdisjoint(_parents(each))), True
         return changed
 
-    def _store(self, path: str, object_id: str | None) -> None:
-        if object_id is None:
+    def _store(self, path: str, file: File | None) -> None:
+        if file is None:
             del self.objects[path]
             for kept in (self.sources, self._readers, self._parsed):
                 kept.pop(path, None)
@@ -81,7 +81,7 @@ class Tree:
                     break
             return
         is_new = path not in self.objects
-        self.objects[path] = object_id
+        self.objects[path] = file
         if is_cmake(path):
             self.sources[path] = self._bytes(path)
         for folder in _parents(path) if is_new else ():
@@ -89,7 +89,7 @@ class Tree:
             path = folder
 
     def _bytes(self, path: str) -> bytes:
-        return self.repository.read(self.objects[path]).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        return self.repository.read(self.objects[path].id).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
     def _globs_matching(self, path: str) -> list[Glob]:
         """The globs that match the file, or a folder that may have come or gone with it."""
@@ -111,7 +111,10 @@ class Tree:
 
     def program(self, path: str) -> Block | None:
         """A file's statements. While it has a syntax error, those of its last sound version."""
-        version, block = self._parsed.get(path, ("", None))
+        if self.objects[path].is_link:
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), *self.lines(path)))
+            return self.program(target) if self.has(target) and not self.objects[target].is_link else None
+        version, block = self._parsed.get(path, (None, None))
         if version != self.objects[path]:
             reader = self._readers.setdefault(path, Reader(path.removeprefix(f"{ROOT}/")))
             parsed = reader.parse(self.sources.get(path) or self._bytes(path))

@@ -68,9 +68,10 @@ def merge(guard: Guard, cause: Site | None, new: Value, old: Value) -> Value:
     places: dict[str, list[int]] = {}
     for place in reversed(range(len(merged))):
         places.setdefault(merged[place][0], []).append(place)
+    earlier = {(text, own): why for text, own, why in old if why}
     for text, own, why in only_when(new, guard, cause):
         if not places.get(text):
-            merged.append((text, own, why))
+            merged.append((text, own, earlier.get((text, own), why)))
         else:
             place = places[text].pop()
             joint = choose(guard, own, merged[place][1])
@@ -82,7 +83,7 @@ def spellings(value: Value) -> Value | None:
     """Each string that the whole value can be, or None if there are too many."""
     if len(value) == 1 and value[0][1] == ALWAYS:
         return value
-    if all([item[1] == ALWAYS for item in value]):
+    if all(item[1] == ALWAYS for item in value):
         return plain(";".join([item[0] for item in value]))
     forms = plain("")
     for text, own, why in value:

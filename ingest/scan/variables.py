@@ -11,6 +11,7 @@ from ingest.scan.syntax import Word
 from ingest.scan.values import UNKNOWN, Shortened, Value, merge, only_when, plain, split, unsettled
 
 Words = Sequence[Word]
+_RESPELLINGS: dict[str, Callable[[str], str]] = {"TOLOWER": str.lower, "TOUPPER": str.upper, "STRIP": str.strip}
 _FILE_PARTS: dict[str, Callable[[str], str]] = {
     "NAME": posixpath.basename,
     "NAME_WE": lambda path: posixpath.basename(path).split(".")[0],
@@ -130,8 +131,7 @@ def string(scope: Scope, words: Words) -> None:
             change = _replacer(pattern, scope.text(words[3])) if len(value) == 1 or by_item else None
             _rewrite(scope, scope.text(words[4]), value, change)
         case ("TOLOWER" | "TOUPPER" | "STRIP") as action, _:
-            change = {"TOLOWER": str.lower, "TOUPPER": str.upper, "STRIP": str.strip}[action]
-            _rewrite(scope, scope.text(words[2]), scope.expand(words[1]), change)
+            _rewrite(scope, scope.text(words[2]), scope.expand(words[1]), _RESPELLINGS[action])
         case ("APPEND" | "CONCAT") as action, name:
             start = f"${{{name}}}" if action == "APPEND" else ""
             joined = Word(start + "".join(word.text for word in words[2:]), True)
