@@ -27,4 +27,7 @@ project_pages = [
 urlpatterns = [
     path("", home.home, name="home"),
     path("p/<slug:slug>/", include(project_pages)),
+    path("", include("dashboards.accounts.urls")),
+    path("", include("dashboards.settings.urls")),
+    path("", include("dashboards.report.urls")),
 ]

@@ -10,6 +10,9 @@ from lanewatch.errors import CommandError
 COMMANDS = {
     "serve": ("lanewatch.commands.serve", "run the database, web server, worker and scheduler on this machine"),
     "project": ("lanewatch.commands.project", "create a project and print its token"),
+    "rebuild": ("lanewatch.commands.rebuild", "work out a project's findings again from its stored results"),
+    "account": ("lanewatch.commands.account", "print a link that sets a new password for an account"),
+    "report": ("lanewatch.commands.report", "write this week's email to a file without sending it"),
     "inspect": ("lanewatch.commands.inspect", "show what Lanewatch reads in a report"),
     "scan": ("lanewatch.commands.scan", "list the tests that a CMake flag excludes, from a git repository"),
     "demo": ("lanewatch.commands.demo", "add a public project with simulated results"),

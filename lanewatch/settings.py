@@ -1,6 +1,7 @@
 """Django's settings. Operators change them through the environment: see docs/operating.md."""
 
 import os
+from datetime import timedelta
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,6 +19,7 @@ DEBUG = False
 SECRET_KEY = home.secret_key()
 SITE_URL = home.site_url()
 LOGGING = logs.LOGGING
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]  # see AXES_LOCKOUT_PARAMETERS
 
 _site = urlsplit(SITE_URL)
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _site.hostname]
@@ -29,7 +31,7 @@ if _site.scheme == "https":  # behind a proxy that ends TLS
     SECURE_REDIRECT_EXEMPT = [r"^healthz$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # Whether subdomains and browsers' preload lists are bound too is for the domain's owner to say.
-    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+    SILENCED_SYSTEM_CHECKS += ["security.W005", "security.W021"]
 
 if _database_url := os.environ.get("DATABASE_URL"):
     _database = Env.db_url_config(_database_url)
@@ -57,6 +59,8 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
+    "axes",
     "django_filters",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -75,6 +79,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
     "dashboards.security.content_security_policy",
 ]
 ROOT_URLCONF = "lanewatch.urls"
@@ -99,6 +104,12 @@ USE_I18N = False
 
 QUIET_SECONDS = 0.25  # a pause this long ends a burst of uploads, and lets its lanes be analysed
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20  # of JSON and forms; reports are streamed, and have their own limit
+
+# In days; 0 keeps for ever.
+KEEP_OUTPUT_DAYS = Env().int("LANEWATCH_KEEP_OUTPUT_DAYS", 90)
+KEEP_BRANCH_DAYS = Env().int("LANEWATCH_KEEP_BRANCH_DAYS", 90)
+KEEP_TRACKED_DAYS = Env().int("LANEWATCH_KEEP_TRACKED_DAYS", 0)
 
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
@@ -108,6 +119,14 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+PASSWORD_RESET_TIMEOUT = 24 * 3600
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesBackend"]  # counts failed sign-ins in the database
+AXES_LOCKOUT_PARAMETERS = ["username"]  # behind a proxy, everyone has the same address
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [("plotly", str(files("plotly") / "package_data"))]

@@ -1,0 +1,54 @@
+"""What every email shares: links, a safe subject, and where it goes."""
+
+from email.utils import make_msgid
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.mail import EmailMessage, EmailMultiAlternatives
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+from django.urls import reverse
+
+SEND_ERRORS = (OSError, ValueError)  # SMTP's errors are OSErrors; an address that cannot be encoded is a ValueError
+
+
+def link(name: str, *parts: object, **query: Any) -> str:
+    """From SITE_URL, never from a request's Host header."""
+    return f"{settings.SITE_URL}{reverse(name, args=parts, query=query)}"
+
+
+def one_line(text: str) -> str:
+    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+
+
+def compose(subject: str, template: str, context: dict[str, Any], to: str) -> EmailMultiAlternatives:
+    return EmailMultiAlternatives(
+        one_line(subject).replace("=?", "= ?"),  # a mail client would decode what follows "=?"
+        render_to_string(template, context),
+        to=[to],
+        headers={"Auto-Submitted": "auto-generated", "Message-ID": make_msgid(domain=site_host())},
+    )
+
+
+def site_host() -> str:
+    return urlsplit(settings.SITE_URL).hostname or "localhost"
+
+
+def saved_not_sent() -> bool:
+    """Without EMAIL_URL, mail is written to files."""
+    return settings.EMAIL_BACKEND.endswith("filebased.EmailBackend")
+
+
+def send_and_tell(request: HttpRequest, message: EmailMessage) -> None:
+    """Sends while a person waits, and tells them how it went."""
+    try:
+        message.send()
+    except SEND_ERRORS as error:
+        messages.error(request, f"The email to {message.to[0]} could not be sent: {error}")
+        return
+    if saved_not_sent():
+        messages.warning(request, "EMAIL_URL is not set, so the email was saved in the server's mail folder, not sent.")
+    else:
+        messages.success(request, f"Sent to {message.to[0]}.")

@@ -1,0 +1,93 @@
+"""Creating, editing and deleting a project."""
+
+from django import forms
+from django.contrib import messages
+from django.core.validators import RegexValidator, URLValidator
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboards.access import project_page
+from dashboards.accounts.members import join
+from dashboards.accounts.people import for_administrators
+from dashboards.accounts.users import signed_in
+from dashboards.plain_forms import Plain, posted
+from results.models import Project, Role, Scope
+from results.record import deciding
+from results.storage.sql import writing
+
+READ_BY_ANALYSIS = ("default_branch", "auto_quarantine_cap", "auto_release")
+
+
+class RepositoryField(forms.URLField):
+    default_validators = [URLValidator(["http", "https"]), RegexValidator(r"//[^/]*@", inverse_match=True)]
+    default_error_messages = {"invalid": "Give the repository's web address, with no user name or password in it."}
+
+    def clean(self, value: object) -> str:
+        return str(super().clean(value)).rstrip("/").removesuffix(".git")
+
+
+class ProjectForm(Plain, forms.ModelForm[Project]):
+    repository_url = RepositoryField(
+        label="Repository URL",
+        required=False,
+        max_length=200,
+        assume_scheme="https",
+        help_text="For links to commits and source files, such as https://github.com/owner/name.",
+    )
+
+    class Meta:
+        model = Project
+        fields = ["name", "repository_url", "default_branch", "public", "auto_quarantine_cap", "auto_release"]
+        labels = {"auto_quarantine_cap": "Automatic quarantine cap", "auto_release": "Automatic release"}
+
+
+class NewProjectForm(ProjectForm):
+    slug = forms.RegexField(
+        r"^[a-z0-9][a-z0-9_-]*\Z",
+        max_length=50,
+        strip=True,
+        help_text="Its name in addresses and upload commands. It cannot be changed.",
+        error_messages={"invalid": "Use lower-case letters, digits, - and _."},
+    )
+
+    class Meta:
+        model = Project
+        fields = ["name", "slug", "repository_url", "default_branch", "public"]
+
+
+@for_administrators
+def new_project(request: HttpRequest) -> HttpResponse:
+    form = NewProjectForm(posted(request))
+    if form.is_valid():
+        with transaction.atomic():
+            join(form.save(), signed_in(request), Role.MAINTAINER)
+        return redirect("overview", form.instance.slug)
+    return render(request, "settings/new_project.html", {"form": form})
+
+
+@project_page(Scope.MANAGE)
+def general(request: HttpRequest, project: Project) -> HttpResponse:
+    form = ProjectForm(posted(request), instance=Project.objects.get(id=project.id))  # a copy, which the form alters
+    if not form.is_valid():
+        return render(request, "settings/general.html", {"form": form})
+    with deciding(project, None, request.user.get_username()) as note:
+        form.instance.save(update_fields=form.changed_data)
+        for field in form.changed_data:
+            if field in READ_BY_ANALYSIS:
+                note(None, "changed the project", f"{form[field].label}: {form.cleaned_data[field] or 'none'}")
+    messages.success(request, "Saved.")
+    return redirect("settings", project.slug)
+
+
+@require_POST
+@project_page(Scope.MANAGE)
+def delete(request: HttpRequest, project: Project) -> HttpResponse:
+    if request.POST.get("slug", "").strip() != project.slug:
+        messages.error(request, f"Nothing was deleted. To delete the project, type {project.slug} exactly.")
+        return redirect("settings", project.slug)
+    with writing(project.id):
+        project.delete()
+    messages.success(request, f"{project.name} is deleted.")
+    return redirect("home")

@@ -1,0 +1,37 @@
+from dataclasses import asdict, fields
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from analytics.policy import Policy
+from dashboards.access import project_page
+from dashboards.plain_forms import Plain, posted
+from results.configuring import set_policy
+from results.models import Project, Scope
+from results.projects import policy_of
+
+
+class PolicyForm(Plain, forms.Form):
+    def __init__(self, data: Any, policy: Policy) -> None:
+        super().__init__(data, initial=asdict(policy))
+        for spec in fields(Policy):
+            facts = spec.metadata
+            self.fields[spec.name] = (forms.IntegerField if spec.type is int else forms.FloatField)(
+                label=facts["label"],
+                min_value=facts["min"],
+                max_value=facts["max"],
+                help_text=f"{facts['help']} From {facts['min']:g} to {facts['max']:g}; {spec.default:g} by default.",
+            )
+
+
+@project_page(Scope.MANAGE)
+def policy(request: HttpRequest, project: Project) -> HttpResponse:
+    form = PolicyForm(asdict(Policy()) if "restore" in request.POST else posted(request), policy_of(project))
+    if form.is_valid():
+        set_policy(project, form.cleaned_data, request.user.get_username())
+        messages.success(request, "Saved. The advice follows in a moment.")
+        return redirect("settings-policy", project.slug)
+    return render(request, "settings/policy.html", {"form": form})

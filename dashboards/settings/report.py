@@ -1,0 +1,77 @@
+"""The weekly email's day and recipients."""
+
+import re
+from email.utils import getaddresses
+from functools import cache
+from zoneinfo import available_timezones
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboards.access import project_page
+from dashboards.mail import saved_not_sent
+from dashboards.models import ReportSchedule
+from dashboards.plain_forms import AddressField, Plain
+from dashboards.report.schedule import add_recipient, schedule_of
+from results.models import Project, Scope
+
+
+@cache
+def _zones() -> list[tuple[str, str]]:
+    places = sorted(name for name in available_timezones() if "/" in name)
+    return [(name, name.replace("_", " ")) for name in ("UTC", *places)]
+
+
+class ScheduleForm(Plain, forms.ModelForm[ReportSchedule]):
+    time_zone = forms.ChoiceField(choices=_zones)
+
+    class Meta:
+        model = ReportSchedule
+        fields = ["weekday", "hour", "time_zone"]
+
+
+class RecipientsForm(Plain, forms.Form):
+    addresses = forms.CharField(
+        label="Add recipients",
+        max_length=5000,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Addresses, separated by commas or lines. They need no account, and see test names and failures.",
+    )
+
+    def clean_addresses(self) -> list[str]:
+        """As a mail client copies them too: `Name <address>; ...`."""
+        addresses = []
+        for line in filter(str.strip, re.split(r"[;\r\n]", self.cleaned_data["addresses"])):
+            try:
+                addresses += [AddressField().clean(address) for _, address in getaddresses([line.strip(", ")])]
+            except forms.ValidationError as error:
+                raise forms.ValidationError(f"Cannot read this as email addresses: {line}") from error
+        return addresses
+
+
+@project_page(Scope.MANAGE)
+def report(request: HttpRequest, project: Project) -> HttpResponse:
+    adding = "addresses" in request.POST
+    schedule = ScheduleForm(None if adding else request.POST or None, instance=schedule_of(project))
+    recipients = RecipientsForm(request.POST if adding else None)
+    if schedule.is_valid():
+        schedule.save()
+        messages.success(request, "Saved.")
+    elif recipients.is_valid():
+        for address in recipients.cleaned_data["addresses"]:
+            if not add_recipient(project, address).subscribed_at:
+                messages.warning(request, f"{address} has unsubscribed, and stays so.")
+    else:
+        context = {"schedule": schedule, "adding": recipients, "recipients": project.recipients.order_by("email")}
+        return render(request, "settings/report.html", context | {"saved_not_sent": saved_not_sent()})
+    return redirect("settings-report", project.slug)
+
+
+@require_POST
+@project_page(Scope.MANAGE)
+def remove(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
+    project.recipients.filter(id=pk).delete()
+    return redirect("settings-report", project.slug)

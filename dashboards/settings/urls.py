@@ -1,0 +1,23 @@
+from django.urls import include, path
+
+from dashboards.settings import general, lanes, members, policy, report, tokens
+
+pages = [
+    path("", general.general, name="settings"),
+    path("delete/", general.delete, name="delete-project"),
+    path("members/", members.members, name="settings-members"),
+    path("members/<int:pk>/", members.member, name="change-member"),
+    path("members/invitations/<int:pk>/withdraw/", members.withdraw, name="withdraw-invitation"),
+    path("tokens/", tokens.tokens, name="settings-tokens"),
+    path("tokens/<int:pk>/revoke/", tokens.revoke, name="revoke-token"),
+    path("lanes/", lanes.lanes, name="settings-lanes"),
+    path("lanes/<str:name>/", lanes.lane, name="settings-lane"),
+    path("policy/", policy.policy, name="settings-policy"),
+    path("report/", report.report, name="settings-report"),
+    path("report/recipients/<int:pk>/remove/", report.remove, name="remove-recipient"),
+]
+
+urlpatterns = [
+    path("projects/new/", general.new_project, name="new-project"),
+    path("p/<slug:slug>/settings/", include(pages)),
+]

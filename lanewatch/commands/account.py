@@ -1,0 +1,27 @@
+import argparse
+
+from lanewatch.errors import CommandError
+from lanewatch.runtime import django_ready
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", help="a user name or email address")
+    parser.add_argument("--administrator", action="store_true", help="also make that account an administrator")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with django_ready():
+        from django.contrib.auth.models import User
+
+        from dashboards.accounts.users import reset_link, user_named
+
+        if not (user := user_named(arguments.name)):
+            names = ", ".join(User.objects.filter(is_superuser=True).values_list("username", flat=True))
+            hint = f"The administrators are: {names}." if names else "`lanewatch migrate` prints a link that makes one."
+            raise CommandError(f"There is no account {arguments.name}. {hint}")
+        if arguments.administrator:
+            user.is_superuser = True
+            user.save(update_fields=["is_superuser"])
+        print(f"This link sets a new password for {user.username}, once:")
+        print(reset_link(user))
+    return 0
