@@ -2,6 +2,7 @@
 
 import logging.config
 import os
+import sys
 from typing import Any
 
 from celery import Celery
@@ -37,7 +38,9 @@ def _every(schedule: int | crontab, task: str, expires: int) -> dict[str, Any]:
     return {"task": task, "schedule": schedule, "options": {"expires": expires}}
 
 
+_search_path = list(sys.path)
 app = Celery("lanewatch")
+sys.path[:] = _search_path  # Celery puts the working folder first, where a user's own package could shadow ours
 app.conf.update(
     **_broker(),
     # The database holds the work and a message only announces it, so losing one costs a sweep's delay at most.

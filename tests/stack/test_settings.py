@@ -26,3 +26,9 @@ def test_static_files_are_versioned_cached_and_compressed(client):
     assert "?v=" in address
     assert response["Content-Encoding"] == "gzip"
     assert "max-age=31536000" in response["Cache-Control"]
+
+
+def test_a_package_in_the_working_folder_does_not_shadow_ours(tmp_path, monkeypatch):
+    (tmp_path / "results.py").write_text("raise SystemExit('shadowed')")
+    monkeypatch.chdir(tmp_path)
+    assert python("-P", "-c", "import lanewatch.wsgi").stderr == ""
