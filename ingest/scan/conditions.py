@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache, reduce
 from typing import Any
 
-from ingest.scan.guards import ALWAYS, FLAG, NEVER, Guard, both, bounded, either, follows_flag, unknown, without
+from ingest.scan.guards import ALWAYS, FLAG, NEVER, UNSEEN, Guard, both, bounded, either, follows_flag, unknown, without
 from ingest.scan.scope import Scope
 from ingest.scan.syntax import Command, Word
 from ingest.scan.values import UNKNOWN, Site, Value, plain, spellings, unsettled
@@ -81,8 +81,11 @@ class Condition:
                 return self._truth(word)
             case _, Word("DEFINED"), word:
                 return self._defined(self.scope.text(word))
-            case _, Word("EXISTS"), word if self.scope.glob(self.scope.text(word)):
-                return ALWAYS  # one that git lacks may still be generated, or in a submodule
+            case _, Word("EXISTS"), word:
+                path = self.scope.text(word)
+                if (found := self.scope.glob(path)) is not None:
+                    # What git lacks may still be generated, or in a submodule.
+                    return ALWAYS if found else both(UNSEEN, unknown(path))
             case _, left, Word("IN_LIST"), right:
                 return self._compare(self._operand(left, True), "STREQUAL", self.scope.get(self.scope.text(right)))
             case _, left, Word(relation), right:
@@ -115,8 +118,11 @@ class Condition:
         value = self.scope.expand(word)
         if not word.quoted and len(value) == 1:
             name = value[0][0]
-            if self.scope.find(name) is not None or (may_be_unset and name == word.text and name.isidentifier()):
+            if may_be_unset and name == word.text and name.isidentifier():
                 value = self.scope.get(name)
+            elif self.scope.find(name) is not None:  # the word stands for itself wherever it is no variable
+                unset = unsettled(name)[0][0]
+                value = tuple((name if text == unset else text, when, why) for text, when, why in self.scope.get(name))
         return spellings(value) or unsettled(word.text)
 
     def _compare(self, left: Value, relation: str, right: Value) -> Guard:

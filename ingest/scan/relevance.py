@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import cast
 
 from ingest.scan.syntax import Block, Command
 
@@ -88,6 +89,17 @@ class Relevance:
                 self._statement(statement, file.path, None, frozenset())
         self._known[file.path] = set(statements)
         return self._grown
+
+    def outline(self, block: Block) -> list[object]:
+        """What matters in a block, and on which lines. Two versions with one outline give one result."""
+        outline: list[object] = []
+        for head, body in block.parts:
+            outline.append(head)
+            for offset, statement in body:
+                if not self.needed.isdisjoint(statement.effects):
+                    nested = isinstance(statement, Block) and statement.name not in ("function", "macro")
+                    outline += offset, self.outline(cast(Block, statement)) if nested else statement
+        return outline
 
     def _statement(
         self, statement: Block | Command, path: str, owner: Block | None, bound: frozenset[str]

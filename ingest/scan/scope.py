@@ -16,6 +16,7 @@ from ingest.scan.values import (
     Shortened,
     Site,
     Value,
+    lost,
     merge,
     plain,
     spellings,
@@ -85,7 +86,7 @@ class Scope:
 
     def assign(self, name: str, value: Value) -> None:
         if name not in self.tree.relevance.needed and self.guard != ALWAYS:
-            value = unsettled(name)  # not worth following through branches
+            value = lost(name)  # not worth following through branches
         elif self.guard != ALWAYS:
             old = self.find(name)
             value = merge(self.guard, self.site, value, unsettled(name) if old is None else old)
@@ -106,7 +107,7 @@ class Scope:
             return constant
         value = constant or self._fill(template)
         if value is None:
-            return unsettled(word.text)
+            return lost(word.text)
         if word.quoted or (len(value) == 1 and value[0][0]):
             return value
         return tuple([item for item in value if item[0]])
@@ -142,8 +143,10 @@ class Scope:
         """A value per argument. Items that never occur together are one argument's alternatives."""
         arguments: list[Value] = []
         for word in words:
-            value = self.expand(word)
-            if word.quoted or len(value) == 1:
+            value = _template(word.text)[1]
+            if not value or len(value) > 1:
+                value = self.expand(word)
+            if len(value) == 1 or word.quoted:
                 arguments.append(value)
                 continue
             taken = ALWAYS

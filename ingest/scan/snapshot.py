@@ -75,7 +75,7 @@ def _uses(tree: Tree, flag: str) -> dict[str, int]:
 
 
 def _unread(tree: Tree, reached: set[str], uses: dict[str, int]) -> list[Unresolved]:
-    reasons = dict.fromkeys(tree.broken, "the file has a syntax error, and was left out")
+    reasons = dict.fromkeys(tree.broken & reached, "the file has a syntax error, and was left out")
     for path in uses.keys() - reached:
         if re.search(rb"(?im)^\s*\w*test\w*\s*\(", tree.sources[path]):
             reasons[path] = "names the flag, but no add_subdirectory() or include() was seen to reach the file"

@@ -49,7 +49,7 @@ class Tree:
         Unless every file counts, one that no CMake file names does not renew a large glob: it cannot have been singled
         out, and such files are most of a long history.
         """
-        changed = False
+        changed, needed = False, len(self.relevance.needed)
         came_or_went = []
         for name, file in changes.items():
             path = f"{ROOT}/{name}"
@@ -57,7 +57,9 @@ class Tree:
                 came_or_went.append(path)
             self._store(path, file)
             if file and not file.is_link and is_cmake(path):
-                self.program(path)
+                old, new = self._parsed.get(path, (None, None))[1], self.program(path)
+                if old and new and self.relevance.outline(old) == self.relevance.outline(new):
+                    continue
             if path in self._read:
                 self.versions[path], changed = file, True
         for path in came_or_went:
@@ -67,7 +69,7 @@ class Tree:
         if any(path.endswith("/CMakeLists.txt") for path in came_or_went):
             listed = {posixpath.dirname(path) for path in self.sources if path.endswith("/CMakeLists.txt")}
             self.tops, changed = sorted(each for each in listed if listed.isdisjoint(_parents(each))), True
-        return changed
+        return changed or len(self.relevance.needed) > needed
 
     def _store(self, path: str, file: File | None) -> None:
         if file is None:

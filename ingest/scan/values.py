@@ -9,6 +9,7 @@ from ingest.scan.guards import ALWAYS, NEVER, Guard, both, bounded, choose, foll
 from ingest.scan.syntax import Block
 
 UNKNOWN = "\0"  # marks text that the files do not settle
+LOST = f"{UNKNOWN}?"  # marks the outcome of a command that is not understood, as against a variable never set
 MOST_SPELLINGS = 8  # a string with more possible forms than this is unknown
 
 
@@ -35,6 +36,10 @@ def plain(*texts: str) -> Value:
 
 def unsettled(name: str) -> Value:
     return plain(f"{UNKNOWN}{name}{UNKNOWN}")
+
+
+def lost(name: str) -> Value:
+    return plain(f"{UNKNOWN}{name}{LOST}")
 
 
 def blame(guard: Guard, outer: Site | None, inner: Site | None) -> Site | None:

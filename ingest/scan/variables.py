@@ -8,7 +8,7 @@ from functools import reduce
 from ingest.scan.guards import ALWAYS, NEVER, both, either, follows_flag, without
 from ingest.scan.scope import Scope
 from ingest.scan.syntax import Word
-from ingest.scan.values import UNKNOWN, Shortened, Value, merge, only_when, plain, split, unsettled
+from ingest.scan.values import UNKNOWN, Shortened, Value, lost, merge, only_when, plain, split, unsettled
 
 Words = Sequence[Word]
 _RESPELLINGS: dict[str, Callable[[str], str]] = {"TOLOWER": str.lower, "TOUPPER": str.upper, "STRIP": str.strip}
@@ -41,7 +41,7 @@ def forget(scope: Scope, words: Words) -> None:
     """Makes unknown each variable that the words name."""
     for word in words:
         if not word.quoted and scope.find(name := scope.text(word)) is not None:
-            scope.assign(name, unsettled(name))
+            scope.assign(name, lost(name))
 
 
 def list_(scope: Scope, words: Words) -> None:
@@ -102,8 +102,8 @@ def _rewrite(scope: Scope, name: str, value: Value, change: Callable[[str], str]
         changed = [(text if UNKNOWN in text else change(text), guard, why) for text, guard, why in value]
         scope.assign(name, split(changed))
     else:
-        traces = tuple((f"{UNKNOWN}{name}{UNKNOWN}?", guard, why) for _, guard, why in value if follows_flag(guard))
-        scope.assign(name, unsettled(name) + traces[:1])
+        traces = [(f"{UNKNOWN}part of {name}", guard, why) for _, guard, why in value if follows_flag(guard)]
+        scope.assign(name, (*lost(name), *traces[:1]))
 
 
 def _replacer(pattern: str, replacement: str) -> Callable[[str], str] | None:

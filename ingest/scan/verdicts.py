@@ -21,7 +21,7 @@ from ingest.scan.guards import (
 )
 from ingest.scan.registry import Mark, Registry
 from ingest.scan.tree import ROOT
-from ingest.scan.values import UNKNOWN, Site, Value, blame, unsettled
+from ingest.scan.values import LOST, UNKNOWN, Site, Value, blame, unsettled
 
 NOT_LINUX = ("WIN32", "MSVC", "APPLE")
 
@@ -58,8 +58,19 @@ def _folders(registry: Registry, outer: Mark) -> Iterator[tuple[str, Folder]]:
 
 def _entries(registry: Registry) -> dict[str, Entry]:
     setting = registry.settings.get
-    tests = registry.tests.items()
-    return {name: Entry(mark, setting((name, "DISABLED"), ()), setting((name, "TIMEOUT"), ())) for name, mark in tests}
+    tests = registry.tests
+    # A name that is lost only with the flag on may be any test that seems to vanish with it.
+    if unsure := [mark.guard for name, mark in tests.items() if LOST in name and _added_by_flag(mark.guard)]:
+        maybe = both(UNSEEN, reduce(either, unsure))
+        tests = {name: Mark(either(mark.guard, maybe), mark.cause) for name, mark in tests.items()}
+    return {
+        name: Entry(mark, setting((name, "DISABLED"), ()), setting((name, "TIMEOUT"), ()))
+        for name, mark in tests.items()
+    }
+
+
+def _added_by_flag(guard: Guard) -> bool:
+    return without(given(guard, FLAG, True), given(guard, FLAG, False)) != NEVER
 
 
 def _existing(name: str, guard: Guard) -> Guard:
@@ -110,8 +121,10 @@ class Ledger:
             runs = either(runs, without(own, off))
             cause = cause or (by if follows_flag(off) and given(own, FLAG, True) else why)
         flag_on, flag_off = given(runs, FLAG, True), given(runs, FLAG, False)
+        if LOST in name and _added_by_flag(runs):
+            return Verdict(False, False, "cannot tell which tests are registered with the flag on", cause)
         if not without(given(flag_off, UNSEEN, True), given(flag_on, UNSEEN, True)):
-            return Verdict(False, flag_on != NEVER, "", None)
+            return Verdict(False, given(flag_on, UNSEEN, False) != NEVER, "", None)
         if UNKNOWN in name or ROOT in name or "$<" in name:
             return Verdict(False, False, "the test's name is not settled by the CMake files", cause)
         if not given(flag_off, UNSEEN, False):

@@ -86,6 +86,7 @@ IDIOMS = {
         + LOOP,
         {"b": 4},
     ),
+    "append to nothing": ("if(NOT COV)\n set(ALL a)\nendif()" + LOOP, {"a": 2}),
     "not a test": (
         "set(OPS a b)\nif(COV)\n list(REMOVE_ITEM OPS a)\n add_definitions(-g)\nendif()\nadd_test(a true)",
         {},

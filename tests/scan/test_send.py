@@ -59,3 +59,12 @@ def test_a_redirect_does_not_get_the_token(repo, command, server):
     code, _, errors = command(repo.path, "--send")
     assert (code, "redirects" in errors) == (1, True)
     assert [authorization for _, authorization, _ in server.requests] == ["Bearer secret", None]
+
+
+def test_a_real_server_adds_only_what_is_new(repo, command, served, monkeypatch):
+    repo.commit(GUARDED)
+    monkeypatch.setenv("LANEWATCH_TOKEN", served.create_project("scanned"))
+    options = "--send", "--url", served.url, "--project", "scanned"
+    assert "1 new, 0 already known" in command(repo.path, *options)[2]
+    repo.commit("add_test(a true)")
+    assert "1 new, 1 already known" in command(repo.path, *options)[2]

@@ -10,6 +10,12 @@ CASES = {
     ),
     "discovered tests": ("if(NOT COV)\n gtest_discover_tests(unit)\nendif()", 2, "cannot follow"),
     "unknown list": ("if(COV)\n list(REMOVE_ITEM TESTS a)\nendif()", 2, "removed from TESTS"),
+    "list command not followed": (
+        "set(L a b)\nif(COV)\n list(REMOVE_AT L 0)\nendif()\nforeach(t ${L})\n add_test(${t} true)\nendforeach()",
+        3,
+        "which tests are registered",
+    ),
+    "missing file": ("if(NOT COV AND EXISTS ${CMAKE_SOURCE_DIR}/a.py)\n add_test(a true)\nendif()", 2, "cannot follow"),
     "submodule": ("if(NOT COV)\n add_subdirectory(vendor_tests)\nendif()", 2, "not in this repository"),
     "syntax error": ("if(NOT COV)\n add_test(a true\n", 1, "syntax error"),
 }
