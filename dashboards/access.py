@@ -12,6 +12,7 @@ from django.utils.cache import patch_cache_control
 
 from results.models import Project, Scope
 from results.projects import scopes_of
+from results.refresh.project import stale_lanes
 
 View = Callable[..., HttpResponseBase]
 
@@ -41,5 +42,8 @@ def project_page(scope: Scope = Scope.READ) -> Callable[[View], View]:
 
 
 def context(request: HttpRequest) -> dict[str, Any]:
-    """Gives every template `project` and `can_manage`."""
-    return {name: getattr(request, name, None) for name in ("project", "can_manage")}
+    """Gives every template under /p/SLUG/ its `project`, `can_manage`, and whether analysis is still `updating`."""
+    if not (project := getattr(request, "project", None)):
+        return {}
+    updating = stale_lanes().filter(project=project).exists
+    return {"project": project, "can_manage": vars(request)["can_manage"], "updating": updating}

@@ -1,27 +1,51 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
-from django.urls import include, path
+from django.urls import include, path, re_path
 
-from dashboards.access import project_page
-from dashboards.pages import home
-
-
-@project_page()
-def frame(request: HttpRequest, project: object, **parts: object) -> HttpResponse:
-    return render(request, "base.html")
-
+from dashboards.pages import (
+    commit,
+    compare,
+    exclusions,
+    flaky,
+    home,
+    lanes,
+    overview,
+    quarantine,
+    recommendations,
+    runs,
+    search,
+    test,
+    timeouts,
+    uploads,
+)
 
 project_pages = [
-    path("", frame, name="overview"),
-    *(
-        path(f"{name}/", frame, name=name)
-        for name in ("recommendations", "flaky", "timeouts", "exclusions", "quarantine", "lanes", "runs")
-    ),
-    *(path(f"{name}/", frame, name=name) for name in ("compare", "search", "uploads")),
-    path("lanes/<str:name>/", frame, name="lane"),
-    path("tests/<int:pk>/", frame, name="test"),
-    path("runs/<int:pk>/", frame, name="run"),
-    path("commits/<path:sha>/", frame, name="commit"),
+    path("", overview.overview, name="overview"),
+    path("recommendations/", recommendations.recommendations, name="recommendations"),
+    path("recommendations/reply/", recommendations.reply, name="reply"),
+    path("flaky/", flaky.flaky, name="flaky"),
+    path("timeouts/", timeouts.timeouts, name="timeouts"),
+    path("timeouts/limits/", timeouts.limits, name="limit-changes"),
+    path("exclusions/", exclusions.exclusions, name="exclusions"),
+    path("exclusions/intended/", exclusions.intend, name="intend"),
+    path("exclusions/intended/<int:pk>/remove/", exclusions.unintend, name="unintend"),
+    path("quarantine/", quarantine.quarantine, name="quarantine"),
+    path("quarantine/import/", quarantine.import_list, name="import-list"),
+    path("quarantine/decisions/", quarantine.record, name="decisions"),
+    path("quarantine/limits/", quarantine.raised_limits, name="raised-limits"),
+    path("quarantine/limits/<int:pk>/withdraw/", quarantine.withdraw, name="withdraw"),
+    path("quarantine/<int:pk>/", quarantine.edit, name="edit-entry"),
+    path("quarantine/<int:pk>/release/", quarantine.release, name="release"),
+    path("lanes/", lanes.lanes, name="lanes"),
+    path("lanes/<str:name>/", lanes.lane, name="lane"),
+    path("tests/<int:pk>/", test.test, name="test"),
+    path("tests/<int:pk>/quarantine/", quarantine.add, name="add-entry"),
+    path("runs/", runs.runs, name="runs"),
+    path("runs/<int:pk>/", runs.run, name="run"),
+    path("runs/<int:pk>/delete/", runs.delete, name="delete-run"),
+    re_path(r"^commits/(?P<sha>[^\x00]+)/$", commit.commit, name="commit"),  # CI may name a commit by any text
+    path("compare/", compare.compare, name="compare"),
+    path("search/", search.search, name="search"),
+    path("uploads/", uploads.uploads, name="uploads"),
+    path("uploads/<int:pk>/delete/", uploads.delete, name="delete-upload"),
 ]
 
 urlpatterns = [

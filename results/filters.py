@@ -57,6 +57,7 @@ class LaneFilter(filters.FilterSet):
 class TestFilter(LaneFilter):
     test = filters.CharFilter(method="of_test", label="A test's exact name")
     test_id = WholeNumberFilter()
+    family = filters.CharFilter("test__family", label="The typed or parameterised test that the cases belong to")
     q = filters.CharFilter("test__name", "icontains", label="Part of a test's name")
 
     def of_test(self, queryset: QuerySet[Any], _: str, name: str) -> QuerySet[Any]:
@@ -106,12 +107,16 @@ class RecommendationFilter(NamedFilter):
 
 class QuarantineFilter(NamedFilter):
     mode = filters.ChoiceFilter(choices=Quarantine.Mode.choices)
+    overdue = filters.BooleanFilter(method="past_review")
     released = filters.BooleanFilter(method="keep", label="Past entries instead")
     sort = _sort("created_at", "review_on", "owner")
 
     def on_lane(self, queryset: QuarantineQuerySet, _: str, name: str) -> QuerySet[Any]:
         lane = self._lane(name)
         return queryset.covering(lane) if lane else queryset.none()
+
+    def past_review(self, queryset: QuarantineQuerySet, _: str, wanted: bool) -> QuerySet[Any]:
+        return queryset.overdue() if wanted else queryset.exclude(id__in=queryset.overdue())
 
     def filter_queryset(self, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return super().filter_queryset(queryset.filter(released_at__isnull=not self.form.cleaned_data.get("released")))
@@ -154,3 +159,9 @@ def recommendations_of(project: Project) -> RecommendationQuerySet:
 
 def runs_of(project: Project) -> QuerySet[Run]:
     return project.runs.select_related("lane").order_by("-started", "-id")
+
+
+def tracked_runs_of(lane: Lane) -> QuerySet[Run]:
+    """Those that verdicts rest on, the newest first. On a lane that tracks no branch, every run but trials."""
+    runs = Run.objects.filter(lane=lane, trial=False).order_by("-at", "-started")
+    return runs if lane.tracked_branch is None else runs.filter(branch=lane.tracked_branch, pr="")

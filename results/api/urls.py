@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 
-from results.api import advice, configuring, quarantine, runs, scans
+from results.api import advice, comparing, configuring, lists, quarantine, runs, scans
 
 urlpatterns = [
     path("findings/", advice.Findings.as_view()),
@@ -26,8 +26,13 @@ urlpatterns = [
     path("tests/", runs.Tests.as_view()),
     path("tests/<int:pk>/", runs.OneTest.as_view()),
     path("tests/<int:pk>/history/", runs.TestHistory.as_view()),
+    path("compare/", comparing.Compare.as_view()),
     path("lanes/", configuring.Lanes.as_view()),
     path("lanes/<str:lane>/", configuring.OneLane.as_view()),
+    path("lanes/<str:lane>/quarantine.txt", lists.NamesList.as_view()),
+    path("lanes/<str:lane>/quarantine.cmake", lists.CMakeList.as_view()),
+    path("lanes/<str:lane>/quarantine.gtest", lists.GtestList.as_view()),
+    path("lanes/<str:lane>/quarantine.json", lists.Plan.as_view()),
     path("policy/", configuring.ProjectPolicy.as_view()),
     path("scans/", scans.Scans.as_view()),
 ]

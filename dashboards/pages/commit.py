@@ -1,0 +1,71 @@
+"""One commit across the lanes: a grid of its failures, and what it did to exclusions and limits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.db.models import Q
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+
+from analytics.outcomes import Outcome
+from dashboards.access import project_page
+from dashboards.history import subjects
+from dashboards.listing import csv_response, grouped, paged, wants_csv
+from dashboards.pages.runs import marks_of
+from dashboards.pages.search import commit_beginning
+from results import filters
+from results.models import LimitChange, Project, Run
+from results.storage.reading import load_results
+from results.triage import Failure, Mark, triage
+
+MOST_RUNS = 200
+MOST_LISTED = 50
+
+
+@project_page()
+def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponseBase:
+    runs = list(filters.runs_of(project).filter(commit=sha)[:MOST_RUNS])
+    if not runs and (whole := commit_beginning(project, sha)):
+        return redirect("commit", project.slug, whole)
+    by_lane = grouped((run.lane.name, run) for run in runs if not run.trial)
+    newest = [by_lane[name][0] for name in sorted(by_lane)]
+    found = [(run, one) for run in newest for one in triage(run)]
+    if wants_csv(request):
+        rows = (
+            (run.lane.name, one.name, one.test_id, one.outcome.label, one.mark.value, one.muted) for run, one in found
+        )
+        return csv_response("commit", ("lane", "test", "test_id", "outcome", "mark", "muted"), rows)
+    found.sort(key=lambda pair: (pair[1].outcome == Outcome.PASSED, pair[1].mark != Mark.NEW, pair[1].name))
+    page = paged(request, list(grouped((one.test_id, (run, one)) for run, one in found).values()), 40)
+    moved = filters.exclusions_of(project).filter(Q(since_commit=sha) | Q(until_commit=sha, returned=True))
+    changes = LimitChange.objects.filter(lane__project=project, commit=sha).select_related("lane", "test")
+    context = {
+        "sha": sha,
+        "subject": subjects(project, [sha]).get(sha),
+        "runs": runs[:MOST_LISTED],
+        "columns": newest,
+        "marks": marks_of([one for _, one in found]),
+        "silent": project.lanes.filter(retired=False).exclude(name__in=by_lane).exclude(last_run_at=None),
+        "page": page,
+        "grid": _grid(newest, page.items),
+        "moved": moved.order_by("lane", "name")[:MOST_LISTED],
+        "changes": changes.order_by("id")[:MOST_LISTED],
+    }
+    return render(request, "pages/commit.html", context)
+
+
+def _grid(runs: Sequence[Run], rows: Sequence[list[tuple[Run, Failure]]]) -> list[dict[str, Any]]:
+    tests = [row[0][1].test_id for row in rows]
+    outcomes = {}
+    for pk, results in load_results([run.id for run in runs], durations=False).items():
+        wanted = np.isin(results.tests, tests)
+        outcomes[pk] = dict(zip(results.tests[wanted].tolist(), results.outcomes[wanted].tolist(), strict=True))
+    return [
+        {
+            "test": row[0][1],
+            "cells": [(Outcome(outcomes.get(run.id, {}).get(test, 0)).label, dict(row).get(run)) for run in runs],
+        }
+        for test, row in zip(tests, rows, strict=True)
+    ]

@@ -1,0 +1,54 @@
+"""Flaky and broken tests: a family or a test to an entry, with its lanes side by side."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+
+from analytics.verdicts import Kind
+from dashboards.access import project_page
+from dashboards.listing import export, filtered, grouped, one_of, paged, tally, wants_csv
+from dashboards.pages.recommendations import held_as
+from results import filters
+from results.models import Finding, Project
+
+COLUMNS = (
+    "kind lane__name name test_id rate rate_low rate_high runs failures red_runs minutes_lost since "
+    "last_good_commit since_commit host headline summary"
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    family: str
+    cases: int
+    findings: list[Finding]  # on each lane, the case that comes first in the list's order
+
+
+@project_page()
+def flaky(request: HttpRequest, project: Project) -> HttpResponseBase:
+    every = filters.findings_of(project)
+    counts = tally(filtered(request, filters.FindingFilter, every, without="kind"), "kind")
+    only_broken = counts.get(Kind.BROKEN) and not counts.get(Kind.FLAKY)
+    kind = one_of(request, "kind", (Kind.FLAKY, Kind.BROKEN), Kind.BROKEN if only_broken else Kind.FLAKY)
+    sort = "-since" if kind == Kind.BROKEN else "-cost"
+    rows = filtered(request, filters.FindingFilter, every.filter(kind=kind).order_by(sort, "id"))
+    if wants_csv(request):
+        return export(kind, rows, COLUMNS)
+    apart = bool(request.GET.get("family"))
+    listed = rows.values_list("id", "lane", "test", "test__family")
+    folds = grouped((row[2] if apart else row[3] or row[2], row) for row in listed)
+    page = paged(request, list(folds.values()), 25)
+    leads = [[ids[0] for ids in grouped((lane, pk) for pk, lane, *_ in fold).values()] for fold in page.items]
+    found = (
+        Finding.objects.select_related("lane")
+        .annotate(held=held_as(project))
+        .in_bulk([pk for ids in leads for pk in ids])
+    )
+    entries = [
+        Entry(fold[0][3], len({row[2] for row in fold}), [found[pk] for pk in ids if pk in found])
+        for fold, ids in zip(page.items, leads, strict=True)
+    ]
+    context = {"page": page, "entries": entries, "kind": kind, "sort": sort, "counts": counts}
+    return render(request, "pages/flaky.html", context | {"api_query": {"kind": kind}})

@@ -1,0 +1,117 @@
+"""Each lane's health, and one lane's runs over time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Count, F
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+
+from analytics.verdicts import Kind
+from analytics.wording import short
+from dashboards import charts
+from dashboards.access import project_page
+from dashboards.history import FactChange, fact_changes, runs_by_lane
+from dashboards.listing import export, tally, wants_csv
+from dashboards.templatetags.figures import RETRIED, Cell, stamp
+from results import filters
+from results.lanes import lane_slug
+from results.models import Lane, Project, Run
+
+STRIP_RUNS = 24
+CHART_RUNS = 200
+
+
+@dataclass(frozen=True)
+class Health:
+    lane: Lane
+    newest: Run | None
+    cells: list[Cell]
+    broken: int
+    flaky: int
+    pressured: int
+    excluded: int
+
+
+def health_of(project: Project, lanes: Sequence[Lane]) -> list[Health]:
+    runs = runs_by_lane(lanes, [filters.tracked_runs_of(lane)[:STRIP_RUNS] for lane in lanes])
+    kinds = filters.findings_of(project).order_by().values_list("lane", "kind").annotate(Count("id"))
+    found = {(lane, kind): number for lane, kind, number in kinds}
+    excluded = tally(filters.exclusions_of(project).filter(until=None, intended=False), "lane")
+    return [
+        Health(
+            lane,
+            runs[lane.id][-1] if runs[lane.id] else None,
+            [_cell(project, run) for run in runs[lane.id]],
+            broken=found.get((lane.id, Kind.BROKEN), 0),
+            flaky=found.get((lane.id, Kind.FLAKY), 0),
+            pressured=found.get((lane.id, Kind.TIMEOUT), 0) + found.get((lane.id, Kind.HANG), 0),
+            excluded=excluded.get(lane.id, 0),
+        )
+        for lane in lanes
+    ]
+
+
+@project_page()
+def lanes(request: HttpRequest, project: Project) -> HttpResponseBase:
+    if wants_csv(request):
+        fields = "lane architecture accelerator coverage compared_with tracked_branch tests last_run_at due_at retired"
+        return export("lanes", project.lanes.annotate(lane=F("name")), fields)
+    every = list(project.lanes.all())
+    context = {
+        "health": health_of(project, [lane for lane in every if not lane.retired]),
+        "retired": [lane for lane in every if lane.retired],
+    }
+    return render(request, "pages/lanes.html", context)
+
+
+@project_page()
+def lane(request: HttpRequest, project: Project, name: str) -> HttpResponseBase:
+    lane = get_object_or_404(project.lanes, name=lane_slug(name))
+    runs = runs_by_lane([lane], [filters.tracked_runs_of(lane)[:CHART_RUNS]])[lane.id]
+    changes = fact_changes(runs)
+    context = {
+        "lane": lane,
+        "health": health_of(project, [lane])[0],
+        "changes": changes[::-1][:10],
+        "charts": _charts(project, runs, changes) if runs else {},
+        "runs": filters.runs_of(project).filter(lane=lane)[:10],
+    }
+    return render(request, "pages/lane.html", context)
+
+
+def _cell(project: Project, run: Run) -> Cell:
+    state = "outage" if run.outage else "failed" if run.red or run.errors else RETRIED if run.retried else "passed"
+    state = state if run.counts or run.errors else "absent"
+    title = f"{stamp(run.at)} {short(run.commit)}: {f'{run.red:,} failed' if run.red and not run.outage else state}"
+    return Cell(state, title, reverse("run", args=[project.slug, run.id]))
+
+
+def _charts(project: Project, runs: list[Run], changes: list[FactChange]) -> dict[str, charts.Figure]:
+    def marks(chosen: list[Run], height: bool) -> list[tuple[object, object, str, str]]:
+        cells = (_cell(project, run) for run in chosen)
+        return [(run.at, run.red * height, charts.label(c.title), c.href) for run, c in zip(chosen, cells, strict=True)]
+
+    usual = [run for run in runs if not run.outage]
+    full = [run for run in usual if not run.incomplete]
+    times = [run.at for run in full]
+    idle = [run.counts.get("skipped", 0) + run.counts.get("disabled", 0) for run in full]
+    failing = [
+        charts.line("Failed", [run.at for run in usual], [run.red for run in usual], "--bad", shape="hv")
+        | {"hoverinfo": "skip"},
+        charts.points("Red run", marks([run for run in usual if run.red], True), "--bad", "circle", 4)
+        | {"showlegend": False},
+        charts.points("Outage", marks([run for run in runs if run.outage], False), "--accent", "diamond-open"),
+    ]
+    size = [
+        charts.line("Ran", times, [run.total - left for run, left in zip(full, idle, strict=True)], "--series-1"),
+        charts.line("Skipped or disabled", times, idle, "--series-2", dash="dash"),
+    ]
+    minutes = [charts.line("Minutes", times, [round(run.seconds / 60, 2) for run in full], "--series-1")]
+    return {
+        "Failures in each run": charts.figure(failing, changes),
+        "Tests in each full run": charts.figure(size, changes, hovermode="x unified"),
+        "Test time of each full run": charts.figure(minutes, changes, hovermode="x unified"),
+    }

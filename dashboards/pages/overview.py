@@ -1,0 +1,77 @@
+"""The morning's page: what to do, each lane's health, and the three trends."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count, Max, Min
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+
+from analytics.verdicts import Kind
+from dashboards import charts
+from dashboards.access import project_page
+from dashboards.pages.lanes import health_of
+from dashboards.pages.recommendations import action_counts, folded, items_of
+from dashboards.pages.timeouts import crossing_next
+from results import filters
+from results.models import Lane, LaneWeek, Project
+
+ITEMS = 5
+TREND_WEEKS = 26
+TRENDS = (
+    ("flaky", "Flaky tests", "flaky"),
+    ("pressured", "Timeout pressure", "timeouts"),
+    ("excluded", "Excluded tests", "exclusions"),
+)
+
+
+@project_page()
+def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
+    lanes = list(project.lanes.filter(retired=False))
+    refused = project.uploads.filter(state="refused", received_at__gt=timezone.now() - timedelta(days=2))
+    context: dict[str, Any] = {"refused": refused.order_by("-received_at").first()}
+    if not lanes:
+        return render(request, "pages/start.html", context)
+    advice = filters.recommendations_of(project).current()
+    folds = folded(advice)
+    broken = (
+        filters.findings_of(project).filter(kind=Kind.BROKEN).values("lane__name", "last_good_commit", "since_commit")
+    )
+    context |= {
+        "items": items_of(project, folds[:ITEMS]),
+        "item_count": len(folds),
+        "actions": action_counts(advice),
+        "health": health_of(project, lanes),
+        "troubled": [lane for lane in lanes if lane.late or lane.warnings],
+        "last_run_at": max((lane.last_run_at for lane in lanes if lane.last_run_at), default=None),
+        "overdue": project.quarantines.overdue().count(),
+        "breakages": broken.annotate(tests=Count("id"), began=Min("since")).order_by("-began", "lane__name")[:3],
+        "coming": crossing_next(filters.findings_of(project))[:3],
+        "trends": _trends(lanes),
+    }
+    return render(request, "pages/overview.html", context)
+
+
+def _trends(lanes: list[Lane]) -> list[dict[str, Any]]:
+    """Back from the newest week on record, so that an imported history shows too."""
+    rows = LaneWeek.objects.filter(lane__in=lanes)
+    newest = rows.aggregate(newest=Max("monday"))["newest"] or timezone.now().date()
+    weeks = list(rows.filter(monday__gt=newest - timedelta(weeks=TREND_WEEKS)).order_by("monday"))
+    month_ago = newest - timedelta(weeks=4)
+    trends = []
+    for field, title, page in TRENDS:
+        now = {week.lane_id: getattr(week, field) or 0 for week in weeks}
+        then = {week.lane_id: getattr(week, field) or 0 for week in weeks if week.monday <= month_ago}
+        bars = [charts.bars(*series) for series in charts.weekly(lanes, weeks, field)]
+        trends.append(
+            {
+                "title": title,
+                "page": page,
+                "now": sum(now.values()),
+                "change": sum(now[lane] - before for lane, before in then.items()) if then else None,
+                "figure": charts.figure(bars, barmode="stack", hovermode="x unified") if bars else None,
+            }
+        )
+    return trends

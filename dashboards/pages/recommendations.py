@@ -1,0 +1,163 @@
+"""What to do, with one item for each cause or family, and a maintainer's replies."""
+
+from dataclasses import dataclass
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from analytics.verdicts import Action, Kind
+from analytics.wording import count, duration
+from dashboards.access import project_page
+from dashboards.links import back
+from dashboards.listing import export, filtered, grouped, one_of, paged, wants_csv
+from results import decisions, filters
+from results.models import Finding, Project, Quarantine, Recommendation, Scope
+from results.quarantine import Terms
+from results.storage.sql import writing
+
+MEMBERS_SHOWN = 8
+SKIP, MUTE = Quarantine.Mode.SKIP, Quarantine.Mode.MUTE
+ACTIONS = {
+    Action.FIX: "Fix",
+    Action.DISABLE: "Disable",
+    Action.RAISE_TIMEOUT: "Raise timeout",
+    Action.RE_ENABLE: "Re-enable",
+    Action.TRIAL: "Trial",
+}
+SHARED = {"cause": "with this cause", "family": "of this family", "host": "on this host", "commit": "from this commit"}
+DONE = {"accept": "Accepted", "snooze": "Snoozed for a week", "dismiss": "Dismissed", "restore": "Restored"}
+
+
+@dataclass(frozen=True)
+class Item:
+    ids: list[int]
+    members: list[Recommendation]  # the first few
+
+    @property
+    def lead(self) -> Recommendation:
+        return self.members[0]
+
+    @property
+    def id_list(self) -> str:
+        return ",".join(map(str, self.ids))
+
+    @property
+    def title(self) -> str:
+        return ACTIONS[Action(self.lead.action)]
+
+    @property
+    def others(self) -> str:
+        shared = next((SHARED[part] for part in self.lead.group.split(":") if part in SHARED), "like it")
+        return f"and {len(self.ids) - 1:,} more {shared}" if len(self.ids) > 1 else ""
+
+    @property
+    def paste(self) -> str:
+        return "\n".join(dict.fromkeys(one.paste for one in self.members if one.paste))
+
+    @property
+    def ways_to_accept(self) -> list[tuple[str, str]]:
+        """Each button's reply and words, the recommended one first. They say what a click will do."""
+        lead, held = self.lead, vars(self.lead)["held"]
+        if lead.action == Action.DISABLE:
+            ways = {SKIP: "Skip", MUTE: "Mute"}
+        elif lead.action == Action.RE_ENABLE and held:
+            ways = {SKIP: "Re-enable"} | ({MUTE: "Bring back muted"} if held == SKIP else {})
+        elif lead.action == Action.RAISE_TIMEOUT:
+            return [
+                ("accept", f"Raise all {len(self.ids):,}" if self.others else f"Raise to {duration(lead.timeout or 0)}")
+            ]
+        else:
+            return [("accept", "Take in hand")]
+        if self.others:  # each member keeps the mode that was advised for it
+            return [("accept", f"{self.title} all {len(self.ids):,}")]
+        return [(f"accept-{mode}", ways[mode]) for mode in sorted(ways, key=lambda mode: mode != (lead.mode or SKIP))]
+
+
+def folded(rows: QuerySet[Recommendation], apart: bool = False) -> list[list[int]]:
+    """The ids in each item."""
+    listed = rows.values_list("action", "lane", "test" if apart else "group", "id")
+    return list(grouped((row[:3], row[3]) for row in listed).values())
+
+
+def held_as(project: Project) -> Subquery:
+    """For a row with a lane and a test: the mode of the quarantine in force there, if any."""
+    entries = project.quarantines.current().filter(Q(lane=OuterRef("lane")) | Q(lane=None), test=OuterRef("test"))
+    return Subquery(entries.order_by(F("lane_id").asc(nulls_last=True)).values("mode")[:1])
+
+
+def items_of(project: Project, folds: list[list[int]]) -> list[Item]:
+    findings = Finding.objects.filter(lane=OuterRef("lane"), test=OuterRef("test"), closed_at=None)
+    headline = Subquery(findings.filter(kind__in=(Kind.BROKEN, Kind.FLAKY)).values("headline")[:1])
+    rows = filters.recommendations_of(project).annotate(held=held_as(project), headline=headline)
+    found = rows.in_bulk([pk for ids in folds for pk in ids[:MEMBERS_SHOWN]])
+    items = (Item(ids, [found[pk] for pk in ids[:MEMBERS_SHOWN] if pk in found]) for ids in folds)
+    return [item for item in items if item.members]  # a refresh may have come in between
+
+
+def action_counts(rows: QuerySet[Recommendation]) -> list[tuple[str, str, int]]:
+    """Each action, its title, and how many items it has."""
+    actions = [row[0] for row in rows.order_by().values_list("action", "lane", "group").distinct()]
+    return [(action.value, title, actions.count(action)) for action, title in ACTIONS.items()]
+
+
+@project_page()
+def recommendations(request: HttpRequest, project: Project) -> HttpResponseBase:
+    rows = filtered(request, filters.RecommendationFilter, filters.recommendations_of(project))
+    if wants_csv(request):
+        return export(
+            "recommendations", rows, "action lane__name name test_id reason mode timeout priority group paste"
+        )
+    every_action = filtered(request, filters.RecommendationFilter, filters.recommendations_of(project), "action")
+    page = paged(request, folded(rows, apart=bool(request.GET.get("group"))), 25)
+    context = {
+        "page": page,
+        "items": items_of(project, page.items),
+        "actions": action_counts(every_action),
+        "action": one_of(request, "action", ACTIONS),
+        "set_aside": request.GET.get("set_aside", "").lower() in ("true", "1"),
+    }
+    return render(request, "pages/recommendations.html", context)
+
+
+@project_page(Scope.MANAGE)
+@require_POST
+def reply(request: HttpRequest, project: Project) -> HttpResponseBase:
+    verb, _, mode = request.POST.get("reply", "").partition("-")
+    ids = [pk for listed in request.POST.getlist("ids") for pk in listed.split(",")]
+    if verb not in DONE or mode not in ("", SKIP, MUTE) or not all(pk.isdecimal() and len(pk) < 19 for pk in ids):
+        raise BadRequest
+    actor = request.user.get_username()
+    with writing(project.id):
+        rows = filters.recommendations_of(project).filter(id__in=ids).select_related("lane__project")
+        chosen = list(rows.set_aside() if verb == "restore" else rows.current())
+        for advice in chosen:
+            if verb == "accept":
+                decisions.accept(advice, actor, Terms(reason="", mode=mode))
+            elif verb == "snooze":
+                decisions.snooze(advice, actor)
+            elif verb == "dismiss":
+                decisions.dismiss(advice, actor)
+            else:
+                decisions.restore(advice, actor)
+    if chosen:
+        messages.success(request, f"{DONE[verb]}: {count(len(chosen), 'recommendation')}.{_sequel(verb, chosen)}")
+    else:
+        messages.warning(
+            request, "That advice has changed since the page was loaded." if ids else "Select an item first."
+        )
+    return back(request, project, "recommendations")
+
+
+def _sequel(verb: str, chosen: list[Recommendation]) -> str:
+    if verb == "dismiss":
+        return " What you dismiss stays away until its evidence changes."
+    if verb != "accept":
+        return ""
+    if Recommendation.objects.filter(id__in=[one.id for one in chosen if one.action != Action.RAISE_TIMEOUT]).exists():
+        return " What is left for you to do is listed under Set aside."
+    return " CI picks it up with the lane's list on its next run. The Quarantine page has the record."

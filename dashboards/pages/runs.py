@@ -1,0 +1,130 @@
+"""Runs, and one run: whose fault each failure is, grouped by cause."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.contrib import messages
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from analytics.causes import cause_of
+from analytics.outcomes import Outcome
+from dashboards.access import project_page
+from dashboards.listing import csv_response, export, filtered, grouped, one_of, paged, wants_csv
+from results import filters
+from results.deleting import delete_run
+from results.models import Project, Run, Scope
+from results.storage.reading import Results, load_results, output_texts, shown_names
+from results.triage import Failure, Mark, triage
+
+TESTS_A_CAUSE = 5
+OUTCOMES = {outcome.label: outcome for outcome in Outcome if outcome}
+RESULT_COLUMNS = ("test_id", "test", "outcome", "seconds", "attempts", "reason")
+
+
+def marks_of(failures: Sequence[Failure]) -> dict[str, int]:
+    """How many tests ended red, for each mark that has any."""
+    counts = Counter(one.mark for one in failures if one.outcome != Outcome.PASSED)
+    return {mark.value: counts[mark] for mark in Mark if counts[mark]}
+
+
+@project_page()
+def runs(request: HttpRequest, project: Project) -> HttpResponseBase:
+    rows = filtered(request, filters.RunFilter, filters.runs_of(project))
+    if wants_csv(request):
+        return export("runs", rows, "id lane__name started commit branch pr trial outage counts retried seconds host")
+    return render(request, "pages/runs.html", {"page": paged(request, rows)})
+
+
+@project_page()
+def run(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
+    run = get_object_or_404(filters.runs_of(project), pk=pk)
+    show = one_of(request, "show", ["reports", *OUTCOMES])
+    if wants_csv(request):
+        results = load_results([run.id]).get(run.id)
+        rows = _results(run, results, _positions(results, show)) if results else []
+        return csv_response(f"run-{pk}", RESULT_COLUMNS, (list(row.values()) for row in rows))
+    failures = triage(run)
+    context: dict[str, Any] = {
+        "run": run,
+        "show": show,
+        "marks": marks_of(failures),
+        "failures": len(failures),
+        "cause_count": len({one.cause for one in failures}),
+        "outcomes": [(label, run.counts[label]) for label in OUTCOMES if run.counts.get(label)],
+        "api_path": f"runs/{pk}/results",
+        "api_query": {"outcome": show if show in OUTCOMES else "", "show": ""},
+    }
+    if show == "reports":
+        context["page"] = paged(request, run.reports.defer("cases").order_by("id"))
+    elif show and (results := load_results([run.id]).get(run.id)):
+        page = paged(request, _positions(results, show))
+        context |= {"page": page, "results": _results(run, results, page.items)}
+    else:
+        context |= _causes(request, project, failures)
+    return render(request, "pages/run.html", context)
+
+
+@project_page(Scope.MANAGE)
+@require_POST
+def delete(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
+    delete_run(get_object_or_404(project.runs, pk=pk), request.user.get_username())
+    messages.success(request, "The run is deleted, and its lane is being analysed again.")
+    return redirect("runs", project.slug)
+
+
+def _causes(request: HttpRequest, project: Project, failures: list[Failure]) -> dict[str, Any]:
+    """A page of causes, or with `?cause=` a page of that cause's tests."""
+    by_cause = grouped((str(one.cause), one) for one in failures)
+    if chosen := by_cause.get(request.GET.get("cause")):
+        page = paged(request, chosen)
+        shown = [(chosen, page.items)]
+    else:
+        order = list(Mark)
+        ranked = sorted(
+            by_cause.values(), key=lambda g: (g[0].outcome == Outcome.PASSED, order.index(g[0].mark), -len(g))
+        )
+        page = paged(request, ranked, 20)
+        shown = [(group, group[:TESTS_A_CAUSE]) for group in page.items]
+    texts = output_texts(project.id, (group[0].output for group, _ in shown))
+    causes = [
+        {
+            "key": group[0].cause,
+            "count": len(group),
+            "failures": listed,
+            "output": (text := texts.get(group[0].output, "")),
+            "headline": cause_of(text).headline if text else "",
+        }
+        for group, listed in shown
+    ]
+    return {"page": page, "causes": causes, "one_cause": bool(chosen)}
+
+
+def _positions(results: Results, outcome: str) -> list[int]:
+    """The slowest first."""
+    order = np.argsort(-results.seconds, kind="stable")
+    return list((order[results.outcomes[order] == OUTCOMES[outcome]] if outcome in OUTCOMES else order).tolist())
+
+
+def _results(run: Run, results: Results, positions: list[int]) -> list[dict[str, Any]]:
+    names, skips = shown_names(results.names[positions]), dict(results.skips.tolist())
+    reasons = output_texts(run.project_id, (skips.get(position, 0) for position in positions))
+    columns = (results.tests, results.names, results.outcomes, results.seconds, results.attempts)
+    rows = (
+        (
+            pk,
+            names[name],
+            Outcome(code).label,
+            round(took, 3) if took >= 0 else None,
+            tries,
+            reasons.get(skips.get(at, 0), ""),
+        )
+        for at, pk, name, code, took, tries in zip(
+            positions, *(one[positions].tolist() for one in columns), strict=True
+        )
+    )
+    return [dict(zip(RESULT_COLUMNS, row, strict=True)) for row in rows]

@@ -1,0 +1,106 @@
+"""Durations against their limits, and how limits have changed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet
+from django.db.models.functions import TruncMonth
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+
+from analytics.verdicts import Kind
+from analytics.wording import duration
+from dashboards import charts
+from dashboards.access import project_page
+from dashboards.history import subjects
+from dashboards.listing import export, filtered, one_of, paged, tally, wants_csv
+from results import filters
+from results.models import Finding, LimitChange, Project
+
+KINDS = [Kind.TIMEOUT.value, Kind.HANG.value]
+COLUMNS = (
+    "kind lane__name name test_id median p95 limit limit_origin pressure timeout_chance crosses_on runs failures "
+    "step_commit step_ratio slowdown summary"
+)
+
+
+def crossing_next(findings: QuerySet[Finding]) -> QuerySet[Finding]:
+    """Slow tests that have not timed out yet, the soonest first."""
+    return findings.filter(kind=Kind.TIMEOUT, failures=0).order_by(F("crosses_on").asc(nulls_last=True), "-pressure")
+
+
+@project_page()
+def timeouts(request: HttpRequest, project: Project) -> HttpResponseBase:
+    order = (F(field).desc(nulls_last=True) for field in ("timeout_chance", "pressure"))
+    every = filters.findings_of(project).filter(kind__in=KINDS).order_by(*order, "id")
+    rows = filtered(request, filters.FindingFilter, every)
+    if wants_csv(request):
+        return export("timeouts", rows, COLUMNS)
+    page, kind = paged(request, rows, 30), one_of(request, "kind", KINDS)
+    changes = filtered(request, filters.TestFilter, _limit_changes(project))
+    lanes = list(project.lanes.filter(retired=False))
+    context = {
+        "page": page,
+        "kind": kind,
+        "sort": "-timeout_chance",
+        "api_query": {"kind": kind or KINDS},
+        "counts": tally(filtered(request, filters.FindingFilter, every, without="kind"), "kind"),
+        "figure": _against_limits(project, page.items),
+        "coming": crossing_next(rows)[:4],
+        "has_runs": any(lane.last_run_at for lane in lanes),
+        "unknown": [(lane, lane.tests - lane.tests_with_limit) for lane in lanes if lane.tests > lane.tests_with_limit],
+    }
+    return render(request, "pages/timeouts.html", context | _described(project, changes, list(changes[:8])))
+
+
+@project_page()
+def limits(request: HttpRequest, project: Project) -> HttpResponseBase:
+    changes = filtered(request, filters.TestFilter, _limit_changes(project))
+    if wants_csv(request):
+        return export("limit-changes", changes, "at lane__name test__name test_id commit old new scanned")
+    page = paged(request, changes)
+    return render(request, "pages/limits.html", {"page": page} | _described(project, changes, page.items))
+
+
+def _limit_changes(project: Project) -> QuerySet[LimitChange]:
+    return LimitChange.objects.filter(lane__project=project).select_related("lane", "test").order_by("-at", "id")
+
+
+def _described(project: Project, changes: QuerySet[LimitChange], shown: Sequence[LimitChange]) -> dict[str, Any]:
+    months = changes.order_by().values_list(TruncMonth("at"))
+    counts = list(months.annotate(up=Count("id", Q(new__gt=F("old"))), down=Count("id", Q(new__lt=F("old")))))
+    raised = charts.bars("Raised (up)", {month: up for month, up, _ in counts if up}, "--slow")
+    cut = charts.bars("Cut (down)", {month: -down for month, _, down in counts if down}, "--good")
+    return {
+        "changes": shown,
+        "subjects": subjects(project, (change.commit for change in shown)),
+        "monthly": charts.figure([raised, cut], barmode="relative") if len(counts) > 3 else None,
+    }
+
+
+def _against_limits(project: Project, findings: Sequence[Finding]) -> charts.Figure | None:
+    timed = [(one, one.limit, one.p95) for one in findings if one.limit and one.p95]
+    if not timed:
+        return None
+
+    def marks(kind: Kind) -> list[tuple[object, object, str, str]]:
+        return [
+            (
+                limit,
+                round(100 * p95 / limit),
+                charts.label(one.name, f"{one.lane}: {duration(p95)} of {duration(limit)}"),
+                reverse("test", args=[project.slug, one.test_id]),
+            )
+            for one, limit, p95 in timed
+            if one.kind == kind
+        ]
+
+    ends = [0, max(limit for _, limit, _ in timed) * 1.1]
+    traces = [
+        charts.points("Slow", marks(Kind.TIMEOUT), "--slow", "circle", 9),
+        charts.points("Hung", marks(Kind.HANG), "--bad", "x", 9),
+        charts.line("The limit", ends, [100, 100], "--bad", dash="dash", width=1) | {"hoverinfo": "skip"},
+    ]
+    return charts.figure(traces, xaxis={"ticksuffix": " s", "title": {"text": "Limit"}}, yaxis={"ticksuffix": "%"})

@@ -1,0 +1,36 @@
+"""What CI sent, and what became of it."""
+
+from django.contrib import messages
+from django.db.models import F
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, render
+from django.views.decorators.http import require_POST
+
+from dashboards.access import project_page
+from dashboards.links import back
+from dashboards.listing import export, one_of, paged, wants_csv
+from results.deleting import delete_report
+from results.models import Project, Scope
+
+
+@project_page()
+def uploads(request: HttpRequest, project: Project) -> HttpResponseBase:
+    state = one_of(request, "state", ("refused", "pending"))
+    rows = (project.uploads.filter(state=state) if state else project.uploads.all()).order_by("-received_at", "-id")
+    if wants_csv(request):
+        return export("uploads", rows, "id received_at lane filename size state error")
+    page = paged(request, rows.annotate(run_id=F("report__run"), format=F("report__format")))
+    return render(request, "pages/uploads.html", {"page": page, "state": state})
+
+
+@project_page(Scope.MANAGE)
+@require_POST
+def delete(request: HttpRequest, project: Project, pk: int) -> HttpResponseBase:
+    upload = get_object_or_404(project.uploads, pk=pk)
+    if upload.report and upload.state == upload.State.STORED:
+        delete_report(upload.report, request.user.get_username())
+    else:
+        upload.delete()
+    messages.success(request, "The upload is deleted, with any results that it brought.")
+    return back(request, project, "uploads")

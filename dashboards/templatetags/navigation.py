@@ -1,0 +1,106 @@
+"""Links within a project, out to its repository, and to the same list with another query."""
+
+import re
+from typing import Any
+
+from django import template
+from django.conf import settings
+from django.http import QueryDict
+from django.template import RequestContext
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import mark_safe
+
+from analytics.wording import short
+from dashboards import links
+
+register = template.Library()
+register.filter(links.web_url)
+register.simple_tag(links.commit_url)
+register.simple_tag(links.range_url)
+LONGEST_NAME = 130
+
+
+@register.simple_tag(takes_context=True)
+def page(context: RequestContext, name: str, *parts: object, **query: Any) -> str:
+    return reverse(name, args=[context["project"].slug, *parts], query={k: v for k, v in query.items() if v})
+
+
+@register.simple_tag
+def site_url() -> str:
+    return settings.SITE_URL
+
+
+@register.filter
+def shortened(name: str) -> str:
+    """The end of a template's name is often what tells it from its siblings."""
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 45]}…{name[-44:]}"
+
+
+@register.filter
+def breakable(name: str) -> str:
+    """Lets a long name wrap between its parts."""
+    return format_html_join(mark_safe("<wbr>"), "{}", zip(re.split(r"(?<=[</.])|(?<=::)", name)))
+
+
+@register.simple_tag(takes_context=True)
+def test_link(context: RequestContext, test_id: int, name: str) -> str:
+    shown = shortened(name)
+    title = format_html(' title="{}"', name) if shown != name else ""
+    return format_html('<a class="name" href="{}"{}>{}</a>', page(context, "test", test_id), title, breakable(shown))
+
+
+@register.simple_tag(takes_context=True)
+def lane_link(context: RequestContext, lane: object) -> str:
+    if not lane:
+        return "All lanes"
+    return format_html('<a class="lane" href="{}">{}</a>', page(context, "lane", lane), lane)
+
+
+@register.simple_tag(takes_context=True)
+def commit_link(context: RequestContext, commit: str) -> str:
+    if not commit:
+        return ""
+    return format_html('<a class="commit" href="{}">{}</a>', page(context, "commit", commit), short(commit))
+
+
+@register.simple_tag(takes_context=True)
+def source_link(context: RequestContext, file: str, line: int | None) -> str:
+    place = f"{file}:{line}" if line else file
+    if url := links.source_url(context["project"], file, line):
+        return format_html('<a class="path" href="{}">{}</a>', url, place)
+    return format_html('<span class="path">{}</span>', place)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: RequestContext, text: str, parameter: str, value: str, count: int | None = None) -> str:
+    """The view puts the value in force into the context, under the parameter's name."""
+    href = _with(context.request.GET, **{parameter: value, "sort": ""})
+    current = format_html(' aria-current="{}"', "page") if context[parameter] == value else ""
+    counter = format_html(' <span class="badge">{}</span>', f"{count:,}") if count else ""
+    return format_html('<a href="{}"{}>{}{}</a>', href, current, text, counter)
+
+
+@register.simple_tag(takes_context=True)
+def sortable(context: RequestContext, text: str, first: str, style: str = "") -> str:
+    """A column's heading. `first` is the order that the first click gives."""
+    field, current = first.lstrip("-"), context.request.GET.get("sort") or context.get("sort", "")
+    direction = {field: "ascending", f"-{field}": "descending"}.get(current)
+    following = first if not direction else f"-{field}" if direction == "ascending" else field
+    state = format_html(' aria-sort="{}"', direction) if direction else ""
+    href = _with(context.request.GET, sort=following)
+    return format_html('<th class="{}"{}><a href="{}">{}</a></th>', style, state, href, text)
+
+
+@register.simple_tag(takes_context=True)
+def api_link(context: RequestContext, path: str) -> str:
+    """The same rows as JSON."""
+    query = _with(context.request.GET, **context.get("api_query", {}))
+    return f"/api/v1/projects/{context['project'].slug}/{path}/{query}"
+
+
+def _with(query: QueryDict, **changes: Any) -> str:
+    changed = query.copy()
+    for name, value in (changes | {"page": ""}).items():
+        changed.setlist(name, value if isinstance(value, list) else [value] if value else [])
+    return f"?{changed.urlencode()}"
