@@ -1,0 +1,35 @@
+"""Writes the CMake that ctest obeys. The server's lists are written with it too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+
+KEYWORD = "PROPERTIES"  # no quoting makes set_tests_properties take this for a name
+
+
+def argument(text: str) -> str:
+    """One CMake argument that means exactly this text: a bracket argument expands no variable and splits no list."""
+    if re.fullmatch(r"[a-z_][A-Za-z0-9_.+-]*", text):
+        return text
+    if "\n" in text or "\r" in text:  # brackets would drop a first line break, and change CRLF
+        return '"' + re.sub(r'[\\"$@]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r") + '"'
+    equals = "="
+    while f"]{equals}]" in f"{text}]":
+        equals += "="
+    return f"[{equals}[{text}]{equals}]"
+
+
+def set_properties(names: Iterable[str], properties: str) -> str:
+    return "".join(
+        f"set_tests_properties({argument(name)} {KEYWORD} {properties})\n" for name in names if name != KEYWORD
+    )
+
+
+def quarantine_script(skipped: Iterable[str], limits: Mapping[str, float]) -> str:
+    """The measurement puts a raised limit into Test.xml, which otherwise holds no limits."""
+    raises = (
+        set_properties([name], f"TIMEOUT {seconds:.10g} MEASUREMENT Timeout={seconds:.10g}")
+        for name, seconds in limits.items()
+    )
+    return set_properties(skipped, "DISABLED TRUE") + "".join(raises)

@@ -1,0 +1,55 @@
+// Each case does what the environment says: FAIL, CRASH, QUIT and HANG hold names, each between commas.
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+static bool Told(const char* what, const std::string& name) {
+  const char* names = std::getenv(what);
+  return names && ("," + std::string(names) + ",").find("," + name + ",") != std::string::npos;
+}
+
+static void Obey(std::string name = "") {
+  const auto* test = testing::UnitTest::GetInstance()->current_test_info();
+  if (name.empty()) name = std::string(test->test_suite_name()) + "." + test->name();
+  if (const char* log = std::getenv("RAN")) std::ofstream(log, std::ios::app) << name << "\n";
+  if (Told("CRASH", name)) std::raise(SIGSEGV);
+  if (Told("QUIT", name)) std::_Exit(0);
+  if (Told("HANG", name)) sleep(60);
+  EXPECT_FALSE(Told("FAIL", name));
+  EXPECT_EQ(std::getenv("LANEWATCH_TOKEN"), nullptr);
+}
+
+struct Gemm : testing::Test {
+  static void TearDownTestSuite() { EXPECT_FALSE(Told("FAIL", "tear-down")); }
+};
+TEST_F(Gemm, Fp16) { Obey(); }
+TEST_F(Gemm, Fp16Batched) { Obey(); }
+TEST_F(Gemm, DISABLED_Fp8) { Obey(); }
+TEST(Ring, First) { Obey(); }
+TEST(Ring, Second) { Obey(); }
+TEST(Ring, Third) { Obey(); }
+
+struct Tile : testing::TestWithParam<int> {};
+TEST_P(Tile, Even) { Obey("tile " + std::to_string(GetParam())); }
+INSTANTIATE_TEST_SUITE_P(Sizes, Tile,
+                         testing::ValuesIn(std::getenv("GROWN") ? std::vector<int>{8, 16, 32} : std::vector<int>{16, 32}));
+
+struct Odd : testing::Test {
+  void TestBody() override { Obey(); }
+};
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  if (std::getenv("ODD_NAMES")) {
+    for (const char* name : {"a:b", "a-b", "star*", "star*s", "c:d", "cxd"}) {
+      testing::RegisterTest("Odd", name, nullptr, nullptr, __FILE__, __LINE__, []() -> Odd* { return new Odd; });
+    }
+  }
+  const int code = RUN_ALL_TESTS();
+  if (const char* last_words = std::getenv("SAY")) std::puts(last_words);
+  return std::getenv("EXIT") && !testing::GTEST_FLAG(list_tests) ? std::atoi(std::getenv("EXIT")) : code;
+}
