@@ -27,7 +27,7 @@ def compose(subject: str, template: str, context: dict[str, Any], to: str) -> Em
     return EmailMultiAlternatives(
         one_line(subject).replace("=?", "= ?"),  # a mail client would decode what follows "=?"
         render_to_string(template, context),
-        to=[to],
+        to=[to] if to else [],
         headers={"Auto-Submitted": "auto-generated", "Message-ID": make_msgid(domain=site_host())},
     )
 

@@ -24,8 +24,8 @@ class Plain(forms.BaseForm):
 
 
 class AddressField(forms.EmailField):
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**{"label": "Email address", "max_length": 254} | options)
+    def __init__(self) -> None:
+        super().__init__(label="Email address", max_length=254)
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").lower()

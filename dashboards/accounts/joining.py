@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 
 from dashboards.accounts.forms import NewAccountForm
 from dashboards.accounts.invitations import open_invitations, redeem
+from dashboards.accounts.users import BACKEND
 from dashboards.models import Invitation
 from dashboards.plain_forms import posted
 from results.models import Project, Role
@@ -28,7 +29,7 @@ def accept(request: HttpRequest, secret: str) -> HttpResponse:
     form = None if user else NewAccountForm(posted(request), initial={"email": invitation.email})
     if form and form.is_valid():
         user = form.save()
-        login(request, user)
+        login(request, user, BACKEND)
     if user and request.method == "POST":
         redeem(invitation, user)
         return _welcome(invitation)

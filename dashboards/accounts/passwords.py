@@ -4,17 +4,16 @@ import logging
 from datetime import timedelta
 from typing import Any
 
-from axes.utils import reset as lift_lockout
+from django.contrib import messages
 from django.contrib.auth import forms, views
 from django.contrib.auth.models import User
-from django.contrib.messages.views import SuccessMessageMixin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse_lazy
+from django.urls import reverse
 from django.utils import timezone
 
 from dashboards.accounts.forms import ForgottenForm, SignInForm
-from dashboards.accounts.users import reset_link, user_named
+from dashboards.accounts.users import BACKEND, reset_link, user_named
 from dashboards.mail import SEND_ERRORS, compose, saved_not_sent
 from dashboards.models import ResetMail
 from dashboards.plain_forms import Plain, posted
@@ -32,25 +31,28 @@ class ChangeForm(Plain, forms.PasswordChangeForm):
     pass
 
 
-class Change(SuccessMessageMixin[ChangeForm], views.PasswordChangeView):
+class Change(views.PasswordChangeView):
     template_name = "accounts/password.html"
     form_class = ChangeForm
-    success_url = reverse_lazy("account")
-    success_message = "Your password is changed, and your other devices are signed out."
+
+    def get_success_url(self) -> str:
+        messages.success(self.request, "Your password is changed, and your other devices are signed out.")
+        return reverse("account")
 
 
 class ResetForm(Plain, forms.SetPasswordForm):  # type: ignore[type-arg]  # generic only in the stubs
-    def save(self, commit: bool = True) -> User:
-        lift_lockout(username=self.user.username)
-        return super().save(commit)
+    pass
 
 
-class Reset(SuccessMessageMixin[ResetForm], views.PasswordResetConfirmView):
+class Reset(views.PasswordResetConfirmView):
     template_name = "accounts/reset.html"
     form_class = ResetForm
-    post_reset_login = True
-    success_url = reverse_lazy("home")
-    success_message = "Your password is changed."
+    post_reset_login = True  # which also lifts a pause after failed sign-ins
+    post_reset_login_backend = BACKEND
+
+    def get_success_url(self) -> str:
+        messages.success(self.request, "Your password is changed.")
+        return reverse("home")
 
 
 def forgotten(request: HttpRequest) -> HttpResponse:

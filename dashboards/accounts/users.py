@@ -13,6 +13,8 @@ from dashboards.mail import link
 from dashboards.models import Recipient
 from results.models import Project
 
+BACKEND = "django.contrib.auth.backends.ModelBackend"  # the other one only counts failed sign-ins
+
 
 def signed_in(request: HttpRequest) -> User:
     """For views that have already turned visitors away."""

@@ -1,8 +1,10 @@
 """What changed in a project since a given time."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
@@ -49,15 +51,15 @@ def changes_since(project: Project, start: datetime) -> Changes:
     failing, slow = found.filter(kind__in=(Kind.BROKEN, Kind.FLAKY)), found.filter(kind__in=(Kind.TIMEOUT, Kind.HANG))
     newest, ended = link("exclusions", slug, sort="-since"), link("exclusions", slug, state="ended", sort="-until")
     together = ("kind", "since", "cause")
+    lists: list[tuple[str, str, QuerySet[Any], Callable[[Any], str], tuple[str, ...]]] = [
+        ("Newly failing", flaky, failing, _new_finding, together),
+        ("Newly near a limit or hanging", timeouts, slow, _new_finding, ("id",)),
+        ("No longer flagged", link("overview", slug), cleared, _old_finding, together),
+        ("Newly excluded", newest, dropped.order_by("-since", "id"), exclusion_text, ("since", "how")),
+        ("Running again", ended, returned, _return, ("until",)),
+    ]
     listings = [
-        list_tests(slug, *what, most=MOST_CHANGES)
-        for what in (
-            ("Newly failing", flaky, failing, _new_finding, together),
-            ("Newly near a limit or hanging", timeouts, slow, _new_finding, ("id",)),
-            ("No longer flagged", link("overview", slug), cleared, _old_finding, together),
-            ("Newly excluded", newest, dropped.order_by("-since", "id"), exclusion_text, ("since", "how")),
-            ("Running again", ended, returned, _return, ("until",)),
-        )
+        list_tests(slug, title, url, rows, describe, fold, MOST_CHANGES) for title, url, rows, describe, fold in lists
     ]
     figures = [
         figure("Broken", link("flaky", slug, kind=Kind.BROKEN), Kind.BROKEN),

@@ -13,13 +13,18 @@ from dashboards.report.listing import MOST_ITEMS, Listing, item, list_tests
 from dashboards.report.schedule import WEEK
 from dashboards.report.trend import Bar, exclusion_trend
 from results.filters import exclusions_of, findings_of, recommendations_of
-from results.models import Finding, Lane, Project, Quarantine
+from results.models import Finding, Lane, Project, Quarantine, Recommendation
 
 ADVICE = {
     Action.FIX: "To fix",
     Action.DISABLE: "To disable",
     Action.RE_ENABLE: "Can come back",
     Action.TRIAL: "Worth a trial",
+}
+HOW: dict[tuple[str, str], str] = {
+    (Action.DISABLE, "skip"): "Skip it.",
+    (Action.DISABLE, "mute"): "Mute it, so that it runs but blocks nothing.",
+    (Action.RE_ENABLE, "mute"): "Bring it back muted first.",
 }
 
 
@@ -81,7 +86,7 @@ def digest_of(project: Project, now: datetime, last_read: datetime | None = None
         advice={action: _advice(project, action) for action in ADVICE},
         timeouts=_timeouts(project),
         overdue=list_tests(slug, "Quarantines overdue for review", link("quarantine", slug), overdue, _overdue),
-        late=_late(slug, [lane for lane in lanes if lane.late]),
+        late=_late(slug, lanes, newest_run),
         trend=exclusion_trend(project),
         oldest=list_tests(
             slug, "Oldest exclusions", link("exclusions", slug), excluded, exclusion_text, ("since", "how")
@@ -93,7 +98,11 @@ def _advice(project: Project, action: Action) -> Listing:
     rows = recommendations_of(project).current().filter(action=action)
     url = link("recommendations", project.slug, action=action)
     most = 2 if action == Action.TRIAL else MOST_ITEMS
-    return list_tests(project.slug, ADVICE[action], url, rows, lambda advice: advice.reason, ("group",), most)
+    return list_tests(project.slug, ADVICE[action], url, rows, _reason, ("group",), most)
+
+
+def _reason(advice: Recommendation) -> str:
+    return f"{HOW.get((advice.action, advice.mode), '')} {advice.reason}"
 
 
 def _timeouts(project: Project) -> Listing:
@@ -118,10 +127,14 @@ def _overdue(entry: Quarantine) -> str:
     return f"Was to be reviewed{owner} on {entry.review_on:%-d %b %Y}. {entry.reason}"
 
 
-def _late(slug: str, lanes: list[Lane]) -> Listing:
+def _late(slug: str, lanes: list[Lane], newest_run: datetime | None) -> Listing:
+    late, url = [lane for lane in lanes if lane.late], link("lanes", slug)
+    if newest_run and len(late) == len(lanes) > 1:
+        text = f"None has run since {day(newest_run)}. Check that CI still uploads."
+        return Listing("Late lanes", url, len(late), [item("Every lane", url, "", text, len(late) - 1)])
     items = [
         item(lane.name, link("lane", slug, lane.name), "", f"Last ran on {day(lane.last_run_at)}.")
-        for lane in lanes[:MOST_ITEMS]
+        for lane in late[:MOST_ITEMS]
         if lane.last_run_at
     ]
-    return Listing("Late lanes", link("lanes", slug), len(lanes), items)
+    return Listing("Late lanes", url, len(late), items)

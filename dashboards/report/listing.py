@@ -54,9 +54,8 @@ def list_tests(
 ) -> Listing:
     """`rows` are in order. Of those on one lane that agree in the `fold` fields, the first stands for all."""
     alike = ["lane", *fold]
-    firsts = rows.annotate(
-        size=Window(Count("id"), alike), place=Window(RowNumber(), alike, list(rows.query.order_by))
-    ).filter(place=1)
+    order: list[Any] = list(rows.query.order_by)
+    firsts = rows.annotate(size=Window(Count("id"), alike), place=Window(RowNumber(), alike, order)).filter(place=1)
     items = [
         item(
             row.name,

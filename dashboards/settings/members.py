@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
@@ -9,7 +10,7 @@ from django.views.decorators.http import require_POST
 
 from dashboards.access import project_page
 from dashboards.accounts.invitations import LIFETIME, invite
-from dashboards.accounts.members import LastMaintainerError, change_role
+from dashboards.accounts.members import change_role
 from dashboards.accounts.users import signed_in
 from dashboards.mail import compose, one_line, send_and_tell
 from dashboards.plain_forms import AddressField, Plain, posted
@@ -45,15 +46,14 @@ def members(request: HttpRequest, project: Project) -> HttpResponse:
 @project_page(Scope.MANAGE)
 def member(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     membership, user, role = get_object_or_404(project.memberships, id=pk), signed_in(request), request.POST.get("role")
-    try:
-        if role in Role.values:
-            change_role(membership, role, user)
-            messages.success(request, f"{membership.user.username} is now a {role}.")
-        elif "remove" in request.POST:
-            change_role(membership, None, user)
-            messages.success(request, f"{membership.user.username} is removed. Revoke any token that they knew.")
-    except LastMaintainerError as error:
-        messages.error(request, str(error))
+    if role not in Role.values and (role is not None or "remove" not in request.POST):
+        raise BadRequest("Give a role, or ask to remove the member.")
+    if not change_role(membership, role, user):
+        messages.error(request, "A project needs a maintainer. Make someone else one first.")
+    elif role:
+        messages.success(request, f"{membership.user.username} is now a {role}.")
+    else:
+        messages.success(request, f"{membership.user.username} is removed. Revoke any token that they knew.")
     return redirect("settings-members", project.slug) if Scope.MANAGE in scopes_of(user, project) else redirect("home")
 
 

@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
             raise CommandError(f"There is no project {arguments.slug}.")
         email = weekly_email(digest_of(project, timezone.now()))
         try:
-            arguments.out.write_bytes(email.message().as_bytes(linesep="\r\n"))
+            arguments.out.write_bytes(email.message().as_bytes())
         except OSError as error:
             raise CommandError(f"Cannot write {arguments.out}: {error.strerror}.") from error
         print(f"Wrote {arguments.out}: {email.subject}")

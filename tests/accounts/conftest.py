@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture
+def maintainer(project):
+    from tests.accounts.people import member
+
+    return member(project, "mia", "maintainer")
