@@ -52,7 +52,7 @@ def advise(
 
 def _for_flake(diagnosis: Diagnosis, placeholder: bool, only_here: bool, policy: Policy) -> Recommendation | None:
     finding = diagnosis.finding
-    if (finding.rate or 0) < policy.disable_rate or diagnosis.one_branch:
+    if (finding.rate or 0) < policy.disable_rate or diagnosis.doubtful:
         return None
     if finding.host:
         return _item(finding, Action.FIX, "Look at that machine before blaming the test.", 45, 35)
@@ -71,7 +71,7 @@ def _for_timeout(diagnosis: Diagnosis, raised: float) -> Recommendation | None:
         return _item(finding, Action.FIX, "Find out whether it hangs before giving it more time.", 35, 30)
     if raised > (finding.limit or 0) and raised * 1.25 >= timeout:
         return None  # accepted already, and CI has yet to show it
-    advice = f"Try a limit of {duration(timeout)}." if finding.failures else f"Raise it to {duration(timeout)}."
+    advice = f"Try a limit of {duration(timeout)}." if finding.failures else f"Raise the limit to {duration(timeout)}."
     item = _item(finding, Action.RAISE_TIMEOUT, advice, 45 if finding.failures else 25, 35)
     return replace(item, timeout=timeout, fingerprint=f"{item.action}:{finding.limit}:{finding.failures > 0}")
 

@@ -18,6 +18,7 @@ MARKERS = (
     "what():",
     "exception with description",
     "check failed",
+    "insufficient resources",
     "error while loading",
     ": failure\n",
     "assertion",
@@ -30,9 +31,10 @@ COLOUR = re.compile(r"(?:\x1b|\[NON-XML-CHAR-0x1B\])\[[0-9;]*m")
 BOILERPLATE = re.compile(
     r"\[[ =A-Z-]{10}\]|Running main\(\)|Note: |\d+ FAILED TESTS?|YOU HAVE \d|Google Test trace|Errors while running"
     r"|The following tests|\d+% tests passed|(?:\d+/\d+ )?Test +#\d|Start +\d+:|Traceback \(|[\W_]*$"
-    r"|(?:unknown file|\S+:\d+)(?:: Failure)?$|Failed$"
+    r"|(?:unknown file|\S+:\d+)(?:: Failure)?$|Failed$|.{0,20} of the test output was removed"
 )
-PREFIX = re.compile(r"^(?:\S+\(\d+\): error: |==\d+== ?)")
+PREFIX = re.compile(r"^(?:\S+\(\d+\): error: |==\d+== ?|E +)")
+CRASH = re.compile(r"(SEGFAULT|SegFault|ILLEGAL|NUMERICAL|Timeout|(?:Child|Subprocess) \w+)\n(?=\S)")
 RUNNING = re.compile(r"\[ RUN      \] (\S+)")
 # Whole words that hold a path or begin with a digit (addresses too), hashes, and numbers that end a name.
 VARYING = re.compile(r"(?<![^\s\"'(=])[^\s\"'(=/\\]*[/\\]\S*|-?\b\d[\w.+-]*|\b[0-9a-f]{6,}\b|\d+")
@@ -70,7 +72,8 @@ def _telling(text: str) -> tuple[int, str]:
     if text.partition("\n")[0].rpartition(":")[2].isdigit():  # gtest's XML: the place, then the message
         return 0, _headline(text) or text[:HEADLINE_LENGTH].strip()
     last = next((line for line in reversed(text.split("\n")) if not BOILERPLATE.match(line.strip())), "")
-    return len(text), _headline(last) or "No message"
+    ending = CRASH.match(text)  # the last words before a crash do not say that it crashed
+    return len(text), ": ".join(filter(None, [ending and ending[1], _headline(last)])) or "No message"
 
 
 def _assertion_start(text: str, start: int) -> int:

@@ -15,6 +15,8 @@ from analytics.window import CRASHED, NOT_RUN, Window
 from analytics.wording import count, last_runs, percent, short
 
 QUIET_RUNS = 10  # so many passes since the last failure are worth telling
+LULL_RUNS = 15
+LULL_COINCIDENCE = 0.05  # the chance that every failure of a steady flake falls before so long a lull
 HOST_COINCIDENCE = 0.02  # the chance that every later failure falls on the host of the first
 
 
@@ -25,7 +27,7 @@ class Diagnosis:
     finding: Finding
     cannot_start: bool = False
     crashes: bool = False
-    one_branch: bool = False  # every failure was on one branch other than the tracked one
+    doubtful: bool = False  # it may be cured, or flaky only on one branch other than the tracked one
     suggested_limit: float | None = None
 
 
@@ -69,7 +71,8 @@ def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[D
             host=hosts[place],
             **toll.fields(),
         )
-        yield Diagnosis(finding, bool(cannot_start), bool(crashes[place]), bool(one_branch[place]))
+        lull = quiet[place] >= LULL_RUNS and (1 - quiet[place] / toll.runs) ** (toll.failures - 1) < LULL_COINCIDENCE
+        yield Diagnosis(finding, bool(cannot_start), bool(crashes[place]), bool(one_branch[place] or lull))
 
 
 def broken_tests(window: Window, stability: Stability, live: Flags, earlier: dict[int, Finding]) -> Iterator[Diagnosis]:

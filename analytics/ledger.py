@@ -123,7 +123,7 @@ def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommen
     if exclusion.before != NEVER_RAN and exclusion.before:
         sentences.append(f"Before that it {exclusion.before}.")
     if exclusion.passes_elsewhere:
-        sentences.append("It passes on another lane, which proves nothing here.")
+        sentences.append("It passes on another lane.")
     elif exclusion.runs_nowhere:
         sentences.append("No lane runs it.")
     if recovery.clean_runs >= recovery.needed:
@@ -132,7 +132,7 @@ def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommen
             f" they must cover {count(policy.clean_commits, 'commit')} and {count(policy.clean_days, 'day')}."
         )
     else:
-        sentences.append(f"It has {recovery.clean_runs} of {recovery.needed} clean runs needed to come back.")
+        sentences.append(f"It has {recovery.clean_runs} of {recovery.needed} clean runs needed here to come back.")
     if exclusion.how == How.ABSENT and not recovery.clean_runs:
         sentences.append("Put it back on a branch and upload those runs as trials.")
     priority = 5 + 5 * exclusion.runs_nowhere + 3 * exclusion.passes_elsewhere

@@ -15,14 +15,15 @@ RATE_SHARES = np.array([0.25, 0.25, 0.2, 0.18, 0.12])
 FLAKY_AT_FIRST = 0.036
 BROKEN_AT_FIRST = 0.02
 # Chances per run.
-STARTS_FLAKING = 0.0004
+STARTS_FLAKING = 0.00015
 STOPS_FLAKING = 0.005
 CHANGES_RATE = 0.001
-IS_MENDED = 0.2
+IS_MENDED = 0.25
 SAME_COMMIT = 0.2  # how much rarer it is to break or mend with no change to the sources
 RETRY_SHARES_FATE = 0.4  # a retry meets the same machine and load
 DOUBT_ON_RETURN = 0.15  # the belief in its old faults that a test keeps when it comes back from an exclusion
 NEVER = 1e-6
+BLOCK = 1500  # tests at a time: on more, the matrix library starts threads, which take five times the processor time
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,21 @@ def beliefs(
     totals = np.array([np.ones(2 * levels), np.tile(np.arange(levels) > 0, 2), np.repeat([0, 1], levels)], np.float32)
 
     prior = np.kron([1 - BROKEN_AT_FIRST, BROKEN_AT_FIRST], [1 - FLAKY_AT_FIRST, *FLAKY_AT_FIRST * RATE_SHARES])
-    state = np.tile(prior.astype(np.float32), (len(seen.columns), 1))
     flaky, broken = np.empty((2, *seen.codes.shape), np.float32)
     returns = set(forgiven_after.tolist())
-    for row, codes in enumerate(seen.codes):
-        state = state @ steps[step_of_row[row]]
-        state *= emission.take(codes, axis=0)
-        if row in returns:
-            back = forgiven_after == row
-            state[back, 0] += state[back].sum(axis=1) * (1 / DOUBT_ON_RETURN - 1)
-        total, flaky[row], broken[row] = totals @ state.T
-        flaky[row] /= total
-        broken[row] /= total
-        state /= total[:, None]
-        state += np.float32(1e-20)  # subnormal numbers are slow
+    for start in range(0, len(seen.columns), BLOCK):
+        block = slice(start, start + BLOCK)
+        state = np.tile(prior.astype(np.float32), (len(seen.columns[block]), 1))
+        for row, codes in enumerate(seen.codes[:, block]):
+            state = state @ steps[step_of_row[row]]
+            state *= emission.take(codes, axis=0)
+            if row in returns:
+                back = forgiven_after[block] == row
+                state[back, 0] += state[back].sum(axis=1) * (1 / DOUBT_ON_RETURN - 1)
+            sums = totals @ state.T
+            flaky[row, block], broken[row, block] = sums[1:] / sums[0]
+            state /= sums[0, :, None]
+            state += np.float32(1e-20)  # subnormal numbers are slow
     return flaky, broken
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri, pdtrik, stdtr
 
 from analytics.arrays import Flags, Integers, Reals, count_onwards, first_row, last_row, quantile, row_numbers, streaks
 from analytics.durations import RECENT, Durations, describe, pace, passing_seconds
@@ -17,6 +17,8 @@ WATCHED_SHARE = 0.5  # of the limit; quicker tests are not examined unless they 
 SLOW_SHARE = 0.7  # a test that gets this near its limit and times out is slow rather than hung
 LEAST_SPREAD = 0.1
 LONE_TIMEOUT_RUNS = 10  # how long a single timeout is remembered
+STRAY_TESTS = 30  # when so many timed out just once, the lane is at fault
+STRAY_COINCIDENCE = 0.001
 PLANNING_DAYS = 30  # a suggested limit allows for this much more growth
 
 
@@ -44,10 +46,10 @@ def measure_pressure(
     window: Window, rows: Integers, live: Flags, fresh_start: Integers, limits: Limits, elsewhere: Reals, policy: Policy
 ) -> Pressure | None:
     """`elsewhere` is each test's likely duration going by other lanes."""
-    longest = np.fmax.reduce(window.history.seconds[rows[-RECENT:]], axis=0, initial=0)
+    finished = window.history.outcome[rows[-RECENT:]] != TIMEOUT
+    longest = np.fmax.reduce(window.history.seconds[rows[-RECENT:]] * finished, axis=0, initial=0)
     watched = longest >= limits.seconds * min(WATCHED_SHARE, policy.pressure)
-    watched[window.failure_column[window.failure_outcome == TIMEOUT]] = True
-    columns = np.flatnonzero(watched & live)
+    columns = np.flatnonzero((watched | _times_out(window, rows)) & live)
     if not len(columns) or not window.same_toolchain[rows].any():
         return None
     limit = limits.seconds[columns].astype(np.float64)
@@ -110,6 +112,17 @@ def round_limit(seconds: Reals) -> Reals:
     return np.asarray(np.ceil(seconds / unit) * unit)
 
 
+def _times_out(window: Window, rows: Integers) -> Flags:
+    """At all or, on a lane where timeouts strike any test at random, more than the others."""
+    within, _, column = window.failures_in(rows, np.arange(len(window.ids)))
+    counts = np.bincount(column[window.failure_outcome[within] == TIMEOUT], minlength=len(window.ids))
+    once, never = (counts == 1).sum(), (counts == 0).sum()
+    if once < STRAY_TESTS:
+        return counts > 0
+    stuck = (window.history.outcome[rows[-LEAST_RUNS:]] == TIMEOUT).all(axis=0)
+    return np.asarray(stuck | (counts > np.ceil(pdtrik(1 - STRAY_COINCIDENCE, once / max(never, 1)))))
+
+
 def _completed(window: Window, rows: Integers, columns: Integers) -> Reals:
     """Passes. A failure may have stopped early, so it is timed only for a test that does not pass."""
     passes = passing_seconds(window, rows, columns)
@@ -148,4 +161,4 @@ def _at_the_pace(window: Window, all_rows: Integers, columns: Integers, rows: In
     paces[all_rows] = pace(window, all_rows)
     recent = all_rows[-BASELINE_RUNS:]
     usual = quantile(passing_seconds(window, recent, columns) / paces[recent, None], 0.5)
-    return np.asarray(usual * (paces[rows] @ timed_out) / timed_out.sum(axis=0))
+    return np.asarray(usual * (paces[rows, None] * timed_out).sum(axis=0) / timed_out.sum(axis=0))

@@ -26,8 +26,9 @@ def take_snapshot(window: Window, gaps: NDArray[np.void], outage: Flags, held: I
     listing_rows = _listing_rows(window)
     ids = window.ids
     for position in listing_rows:
-        if not np.array_equal(history.listings[position].tests, ids):
-            ids = np.union1d(ids, history.listings[position].tests)
+        listed = history.listings[position].tests
+        if len(unreported := listed[~np.isin(listed, ids)]):
+            ids = np.union1d(ids, unreported)
     column = np.searchsorted(ids, window.ids)
 
     def widened(values: NDArray[Any], missing: float) -> NDArray[Any]:

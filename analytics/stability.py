@@ -38,7 +38,7 @@ def judge_stability(window: Window, outage: Flags, fresh_start: Integers, policy
     main = window.is_main[rows]
     on_main = failed[main]
     repeats = on_main[1:] & on_main[:-1]
-    background = _background(failures, len(rows), (repeats[1:] & repeats[:-1]).any(axis=0).sum())
+    background = _background(failures, len(rows), repeats.any(axis=0).sum())
     at_tip = failed[-2 * policy.broken_runs - 2 :].sum(axis=0) >= policy.broken_runs
     enough = (failures[seen.columns] >= 3) | (seen.proved.sum(axis=0) >= 2) | repeats.any(axis=0) | at_tip
     seen = seen.only(np.flatnonzero(enough))
@@ -54,16 +54,16 @@ def judge_stability(window: Window, outage: Flags, fresh_start: Integers, policy
     turns_on = (flaky >= policy.flaky_certainty) & _intermittent(seen, streak)
     is_flaky = streaks(turns_on, flaky < STAYS_FLAKY) > 0
     least = max(policy.broken_runs, 3) if window.pull_requests_only else policy.broken_runs
-    is_broken = (streak >= least) & ((broken > 0.5) | (least == 1) & ~is_flaky)
+    is_broken = (streak >= least) & ((broken > 0.5) | (~is_flaky & ((streak > BLIP_RUNS) | (least == 1))))
     return Stability(seen, is_flaky, is_broken, streak)
 
 
-def _background(failures: Integers, runs: int, broken_tests: int) -> Background:
+def _background(failures: Integers, runs: int, streaky_tests: int) -> Background:
     """Stray failures follow Poisson's law, so the tests that failed once against those that never did give the rate."""
     runs = max(runs, 1)
     never, once = (failures == 0).sum(), (failures == 1).sum()
     stray = (once / runs + STRAY_FAILURE * PRIOR_TESTS) / (never + PRIOR_TESTS)
-    breakage = (broken_tests / runs + BREAKAGE * PRIOR_TESTS) / (len(failures) + PRIOR_TESTS)
+    breakage = (streaky_tests / runs + BREAKAGE * PRIOR_TESTS) / (len(failures) + PRIOR_TESTS)
     return Background(float(np.clip(stray, STRAY_FAILURE / 5, 0.02)), float(np.clip(breakage, BREAKAGE / 4, 0.02)))
 
 

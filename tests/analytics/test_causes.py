@@ -58,6 +58,7 @@ def test_different_faults_differ():
         (console(EQUALITY.format("gemm", 10, 3)), "Expected equality of these values: error_count() vs 0"),
         (console("a.cc:1: Failure\nValue of: ok\nCUDA error: no device"), "CUDA error: no device"),
         ("terminate called after throwing an instance of 'E'\n  what():  bad shape\n", "what(): bad shape"),
+        ("SEGFAULT\nfreeing\n[This part of the test output was removed since it is long.]", "SEGFAULT: freeing"),
         ("İİİ starting\nstep 1\nmismatch in forces\n", "mismatch in forces"),
     ],
 )

@@ -80,6 +80,16 @@ def test_a_streak_is_broken_between_two_commits():
     assert actions(analysis) == [(1, "fix")]
 
 
+def test_one_stray_pass_does_not_excuse_a_broken_test():
+    assert kinds(judge(draw("FFFFF.FFFFF"))) == [(1, "broken")]
+
+
+def test_a_flake_that_may_be_cured_is_not_disabled():
+    analysis = judge(draw("F..F..F..F" + "." * 20))
+    assert "the last 20 passed" in analysis.findings[0].summary
+    assert analysis.recommendations == []
+
+
 def test_a_flake_that_breaks_is_never_hidden_by_disabling_it():
     assert actions(judge(draw("..F..F...F..F...F.." + "F" * 8))) == [(1, "fix")]
 

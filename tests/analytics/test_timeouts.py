@@ -53,6 +53,13 @@ def test_a_quick_test_that_times_out_hangs(seconds):
     assert (analysis.findings[0].limit, analysis.findings[0].limit_origin) == (120, "inferred")
 
 
+def test_timeouts_that_strike_any_test_blame_none_but_the_stuck_one():
+    strays = [("." * (test % 20) + "T").ljust(20, ".") for test in range(60)]
+    history = draw("." * 17 + "TTT", *strays, healthy=200)
+    history.failures["seconds"] = 60.0
+    assert kinds(judge(history)) == [(1, "hang")]
+
+
 def test_a_test_that_has_never_finished_gets_no_blind_raise():
     assert actions(judge(timed([500] * 6))) == [(1, "fix")]
 
