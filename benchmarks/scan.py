@@ -17,7 +17,7 @@ from ingest.scan.tree import is_cmake
 
 def bare_parse(repository: Repository, tip: str) -> int:
     changes = (change for commit in repository.commits(tip) for change in commit.changes.items())
-    versions = {version for path, version in changes if version and is_cmake(f"/{path}")}
+    versions = {file.id for path, file in changes if file and is_cmake(f"/{path}")}
     for version in versions:
         PARSER.parse(repository.read(version))
     return len(versions)

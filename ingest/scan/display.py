@@ -36,12 +36,16 @@ def snapshot(page: Console, found: Snapshot, flag: str, commit: str) -> None:
 
 def history(page: Console, events: list[Event]) -> None:
     for _, group in groupby((event for event in events if event.change in COLOURS), lambda event: event.commit):
-        own = sorted(group, key=lambda event: list(COLOURS).index(event.change))
-        _line(page, (f"{own[0].at[:10]} {own[0].commit[:12]} ", "cyan"), (own[0].subject, "bold"))
-        for event in own:
+        alike: dict[tuple[object, ...], list[Event]] = {}
+        for event in sorted(group, key=lambda event: list(COLOURS).index(event.change)):
+            named = event.change != "timeout" and event.test
+            alike.setdefault((named, event.file, event.line, event.old, event.new), []).append(event)
+        _line(page, (f"{event.at[:10]} {event.commit[:12]} ", "cyan"), (event.subject, "bold"))
+        for event, *others in alike.values():  # one edit to a wrapper can change a thousand limits
+            more = f" and {len(others)} more" if others else ""
             limits = f"  {_seconds(event.old)} -> {_seconds(event.new)}" if event.change == "timeout" else ""
             change = f"  {event.change:<9}", COLOURS[event.change]
-            _line(page, change, event.test, limits, (f"  {event.file}:{event.line}", "dim"))
+            _line(page, change, event.test, more, limits, (f"  {event.file}:{event.line}", "dim"))
         page.line()
 
 

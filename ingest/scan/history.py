@@ -11,7 +11,7 @@ from ingest.scan.project import Project
 from ingest.scan.snapshot import locate
 from ingest.scan.tree import ROOT, Tree
 from ingest.scan.values import UNKNOWN, Site
-from ingest.scan.verdicts import Ledger
+from ingest.scan.verdicts import Ledger, Limit
 
 Change = Literal["excluded", "returned", "dropped", "moved", "timeout"]
 
@@ -36,7 +36,7 @@ class History:
         self._project, self._ledger = Project(self._tree, flag), Ledger(flag)
         self._excluded: dict[str, Event] = {}
         self._rules: dict[str, Site | None] = {}  # where each excluded test's rule is now
-        self._limits: dict[str, tuple[float | None, Site | None] | None] = {}
+        self._limits: dict[str, tuple[Limit | None, Limit | None]] = {}
         self._unnamed: set[str] = set()  # excluded tests that no CMake file spells, so that a new file may join them
 
     def walk(self, commits: Iterable[Commit]) -> Iterator[Event]:
@@ -75,10 +75,12 @@ class History:
         return any(word in name for word in words) or self._tree.mentions(name)
 
     def _timeout(self, commit: Commit, name: str) -> Iterator[Event]:
-        old, new = self._limits.get(name), self._ledger.limit(name)
-        self._limits[name] = new
-        if old and new and old[0] != new[0]:
-            yield _event(commit, name, "timeout", new[1] or old[1], old[0], new[0])
+        old_on, old_off = self._limits.get(name, (None, None))
+        on, off = self._limits[name] = self._ledger.limit(name, True), self._ledger.limit(name, False)
+        # Like is compared with like: a test that the flag removes has a limit only with the flag off.
+        old, new = (old_on, on) if old_on and on else (old_off, off)
+        if old and new and old.settled and new.settled and old.seconds != new.seconds:
+            yield _event(commit, name, "timeout", new.site or old.site, old.seconds, new.seconds)
 
 
 def _event(commit: Commit, test: str, change: Change, site: Site | None, *limits: float | None) -> Event:

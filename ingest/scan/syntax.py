@@ -21,6 +21,7 @@ _WORD = re.compile(
     | (?P<bare>[()] | (?:\\.|\$\(\w*\)|"[^"\n]*"|[^\s()\#"\\])+)""",
     re.VERBOSE | re.DOTALL,
 )
+_EMPTY_CONDITION = re.compile(rb"(\n[ \t]*(?i:(?:else)?if) *)\( *\)")  # false to CMake, an error to the grammar
 _BLOCKS = {"if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def"}
 
 
@@ -87,7 +88,7 @@ class Reader:
 
     def parse(self, source: bytes) -> Block | None:
         """The file as one block, or None if it has a syntax error."""
-        root = self._reparse(source + b"\n").root_node
+        root = self._reparse(_EMPTY_CONDITION.sub(rb"\1(0)", source) + b"\n").root_node
         if root.has_error:
             self.tree = None
             return None
@@ -96,8 +97,9 @@ class Reader:
 
     def _reparse(self, source: bytes) -> Tree:
         """Tells the parser which lines differ from the last version, so that it reads only those."""
+        shown = source.replace(b"$", b"_")  # the grammar refuses some valid uses of $, and only the layout is needed
         if self.tree is None:
-            self.tree = PARSER.parse(source)
+            self.tree = PARSER.parse(shown)
         else:
             old, new = self.source.split(b"\n")[:-1], source.split(b"\n")[:-1]
             head = _shared(old, new)
@@ -105,17 +107,20 @@ class Reader:
             rows = head, len(old) - tail, len(new) - tail
             offsets = (sum(map(len, lines[:row])) + row for lines, row in zip((old, old, new), rows, strict=True))
             self.tree.edit(*offsets, *((row, 0) for row in rows))  # type: ignore[arg-type]
-            self.tree = PARSER.parse(source, self.tree)
+            self.tree = PARSER.parse(shown, self.tree)
         self.source = source
         return self.tree
+
+    def _text(self, node: Node) -> bytes:
+        return self.source[node.start_byte : node.end_byte]
 
     def _body(self, parent: Node, start: int, known: dict[bytes, Block]) -> Iterator[tuple[int, Command | Block]]:
         for node in parent.children:
             kind = node.type
             if kind == "normal_command":
-                yield node.start_point[0] - start, _command(node.text or b"")
+                yield node.start_point[0] - start, _command(self._text(node))
             elif kind in _BLOCKS:
-                text = node.text or b""
+                text = self._text(node)
                 block = known.pop(text, None) or self._block(node, known)
                 self.blocks[text] = block
                 yield node.start_point[0] - start, block
@@ -126,5 +131,5 @@ class Reader:
             if child.type == "body":
                 parts[-1] = parts[-1][0], tuple(self._body(child, node.start_point[0], known))
             elif child.type.endswith("_command"):
-                parts.append((_command(child.text or b""), ()))
+                parts.append((_command(self._text(child)), ()))
         return Block(parts[0][0].name, parts, self.path)

@@ -41,6 +41,12 @@ class Verdict(NamedTuple):
     cause: Site | None
 
 
+class Limit(NamedTuple):
+    settled: bool
+    seconds: float | None = None
+    site: Site | None = None
+
+
 Folder = tuple[Registry, Mark]
 
 
@@ -133,21 +139,19 @@ class Ledger:
             return Verdict(False, False, "excluded only with some settings of other options", cause)
         return Verdict(True, False, "", cause)
 
-    def limit(self, name: str) -> tuple[float | None, Site | None] | None:
-        """A test's TIMEOUT with the flag on or, if that excludes it, off. None if there is no one answer."""
-        for flag in (FLAG, without(ALWAYS, FLAG)):
-            limits: dict[str, Site | None] = {}
-            exists = False
-            for entry, folder in self.tests.get(name, {}).values():
-                open_ = both(both(folder.guard, entry.registered.guard), both(flag, self._usual_platform))
-                exists |= open_ != NEVER
-                for text, guard, site in reversed(entry.limits):
-                    if both(open_, guard := _existing(name, guard)):
-                        limits.setdefault(text, site)
-                        open_ = without(open_, guard)
-            if exists:
-                if not limits:
-                    return None, None
-                (text, site), *others = limits.items()
-                return (float(text), site) if not others and text.replace(".", "", 1).isdecimal() else None
-        return None
+    def limit(self, name: str, flag_on: bool) -> Limit | None:
+        """None if there is no such test with that setting of the flag."""
+        setting = both(FLAG if flag_on else without(ALWAYS, FLAG), self._usual_platform)
+        limits: dict[str, Site | None] = {}
+        exists = False
+        for entry, folder in self.tests.get(name, {}).values():
+            unset = both(both(folder.guard, entry.registered.guard), setting)
+            exists |= unset != NEVER
+            for text, guard, site in reversed(entry.limits):
+                if both(unset, guard := _existing(name, guard)):
+                    limits.setdefault(text, site)
+                    unset = without(unset, guard)
+        if not limits:
+            return Limit(True) if exists else None
+        (text, site), *others = limits.items()
+        return Limit(True, float(text), site) if not others and text.replace(".", "", 1).isdecimal() else Limit(False)

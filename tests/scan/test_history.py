@@ -91,3 +91,10 @@ def test_a_limit_that_other_options_decide_is_not_reported(repo):
     repo.commit(PLAIN + limit(10))
     repo.commit(PLAIN + f"if(GPU)\n{limit(20)}else()\n{limit(30)}endif()")
     assert repo.events() == []
+
+
+def test_an_exclusion_is_no_change_of_limit(repo):
+    repo.commit(PLAIN + limit(20) + f"if(COV)\n{limit(90)}endif()")
+    repo.commit(f"if(NOT COV)\n{PLAIN}{limit(20)}endif()", subject="out")
+    repo.commit(f"if(NOT COV)\n{PLAIN}{limit(30)}endif()", subject="raised")
+    assert repo.changes() == [("out", "excluded", "a"), ("raised", "timeout", "a")]

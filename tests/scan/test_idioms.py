@@ -87,6 +87,7 @@ IDIOMS = {
         {"b": 4},
     ),
     "append to nothing": ("if(NOT COV)\n set(ALL a)\nendif()" + LOOP, {"a": 2}),
+    "odd but valid syntax": ('set(x "${y}$" "$$")\nif(NOT COV)\n add_test(a true)\nelseif()\nendif()', {"a": 3}),
     "not a test": (
         "set(OPS a b)\nif(COV)\n list(REMOVE_ITEM OPS a)\n add_definitions(-g)\nendif()\nadd_test(a true)",
         {},
