@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from ingest.scan import registration, variables
+from ingest.scan import names, registration, variables
 from ingest.scan.conditions import Condition
 from ingest.scan.guards import ALWAYS, NEVER, UNSEEN, Guard, both, either, follows_flag, needs_one_setting, without
 from ingest.scan.scope import Scope
@@ -13,7 +13,7 @@ from ingest.scan.values import UNKNOWN, Site, Value, blame, plain, unsettled
 if TYPE_CHECKING:
     from ingest.scan.project import Project
 
-COMMANDS = variables.COMMANDS | registration.COMMANDS
+COMMANDS = variables.COMMANDS | names.COMMANDS | registration.COMMANDS
 LONGEST_RANGE = 1000
 
 # Why the guard depends on the flag: the text of an enclosing condition, or a command that ran earlier.
