@@ -10,6 +10,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from dashboards.accounts.members import join
+from dashboards.accounts.users import set_administrator
 from dashboards.mail import link
 from dashboards.models import Invitation
 from results.models import Project
@@ -40,8 +41,7 @@ def redeem(invitation: Invitation, user: User) -> None:
     if invitation.project:
         join(invitation.project, user, invitation.role)
     else:
-        user.is_superuser = True
-        user.save(update_fields=["is_superuser"])
+        set_administrator(user, True)
 
 
 def _issue(**terms: object) -> str:

@@ -13,7 +13,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from dashboards.accounts.users import remove_account, reset_link, signed_in
+from dashboards.accounts.users import remove_account, reset_link, set_administrator, signed_in
 
 
 def for_administrators(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -45,8 +45,7 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
             remove_account(user)
             messages.success(request, f"The account {user.username} is removed.")
         case "promote" | "demote" as change:
-            user.is_superuser = change == "promote"
-            user.save(update_fields=["is_superuser"])
+            set_administrator(user, change == "promote")
     return redirect("people")
 
 

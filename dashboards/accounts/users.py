@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from django.utils.http import urlsafe_base64_encode
 
 from dashboards.mail import link
-from dashboards.models import Recipient
+from dashboards.models import Invitation, Recipient
 from results.models import Project
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"  # the other one only counts failed sign-ins
@@ -42,6 +42,15 @@ def move_subscriptions(user: User, old_email: str) -> None:
     old = Recipient.objects.filter(email=old_email.lower(), project__in=own_projects(user))
     old.filter(project__recipients__email=user.email).delete()
     old.update(email=user.email)
+
+
+@transaction.atomic
+def set_administrator(user: User, wanted: bool) -> None:
+    user.is_superuser = wanted
+    user.save(update_fields=["is_superuser"])
+    if not wanted:
+        Recipient.objects.filter(email=user.email.lower()).exclude(project__in=own_projects(user)).delete()
+        Invitation.objects.filter(invited_by=user).delete()
 
 
 @transaction.atomic

@@ -16,6 +16,7 @@ from results.filters import exclusions_of, findings_of
 from results.models import Exclusion, Finding, Project, Quarantine
 
 MOST_CHANGES = 3
+EXCLUDED_ALIKE = ("since__date", "how", "reason")
 CONDITIONS = {"flaky": "flaky", "broken": "broken", "timeout": "near its limit", "hang": "hanging"}
 
 
@@ -50,13 +51,13 @@ def changes_since(project: Project, start: datetime) -> Changes:
     flaky, timeouts, ledger = link("flaky", slug), link("timeouts", slug), link("exclusions", slug)
     failing, slow = found.filter(kind__in=(Kind.BROKEN, Kind.FLAKY)), found.filter(kind__in=(Kind.TIMEOUT, Kind.HANG))
     newest, ended = link("exclusions", slug, sort="-since"), link("exclusions", slug, state="ended", sort="-until")
-    together = ("kind", "since", "cause")
+    together = ("lane", "kind", "since", "cause")
     lists: list[tuple[str, str, QuerySet[Any], Callable[[Any], str], tuple[str, ...]]] = [
         ("Newly failing", flaky, failing, _new_finding, together),
         ("Newly near a limit or hanging", timeouts, slow, _new_finding, ("id",)),
         ("No longer flagged", link("overview", slug), cleared, _old_finding, together),
-        ("Newly excluded", newest, dropped.order_by("-since", "id"), exclusion_text, ("since", "how")),
-        ("Running again", ended, returned, _return, ("until",)),
+        ("Newly excluded", newest, dropped.order_by("-since", "id"), exclusion_text, EXCLUDED_ALIKE),
+        ("Running again", ended, returned, _return, ("lane", "until")),
     ]
     listings = [
         list_tests(slug, title, url, rows, describe, fold, MOST_CHANGES) for title, url, rows, describe, fold in lists
@@ -64,7 +65,7 @@ def changes_since(project: Project, start: datetime) -> Changes:
     figures = [
         figure("Broken", link("flaky", slug, kind=Kind.BROKEN), Kind.BROKEN),
         figure("Flaky", link("flaky", slug, kind=Kind.FLAKY), Kind.FLAKY),
-        figure("Timeout risks", timeouts, Kind.TIMEOUT, Kind.HANG),
+        figure("Slow or hung", timeouts, Kind.TIMEOUT, Kind.HANG),
         Figure("Excluded", ledger, excluded.count(), listings[-2].total, listings[-1].total),
     ]
     return Changes(figures, [listing for listing in listings if listing.total])
@@ -91,8 +92,8 @@ def _cleared(project: Project, start: datetime) -> QuerySet[Finding]:
     findings = Finding.objects.filter(lane__project=project, lane__retired=False)
     quarantines = Quarantine.objects.current().filter(Q(lane=OuterRef("lane")) | Q(lane=None), test=OuterRef("test"))
     return findings.filter(
-        ~_same_test(findings.filter(closed_at=None)),
-        ~_same_test(findings.filter(id__gt=OuterRef("id"))),
+        ~_same_test(Finding.objects.filter(closed_at=None)),
+        ~_same_test(Finding.objects.filter(id__gt=OuterRef("id"))),
         ~_same_test(Exclusion.objects.filter(until=None)),
         ~Exists(quarantines),
         closed_at__gt=start,

@@ -8,7 +8,7 @@ from django.db.models import Exists, F, OuterRef, Subquery
 from analytics.verdicts import Action, Kind
 from analytics.wording import count, duration
 from dashboards.mail import link
-from dashboards.report.changes import Changes, changes_since, day, exclusion_text
+from dashboards.report.changes import EXCLUDED_ALIKE, Changes, changes_since, day, exclusion_text
 from dashboards.report.listing import MOST_ITEMS, Listing, item, list_tests
 from dashboards.report.schedule import WEEK
 from dashboards.report.trend import Bar, exclusion_trend
@@ -22,8 +22,8 @@ ADVICE = {
     Action.TRIAL: "Worth a trial",
 }
 HOW: dict[tuple[str, str], str] = {
-    (Action.DISABLE, "skip"): "Skip it.",
-    (Action.DISABLE, "mute"): "Mute it, so that it runs but blocks nothing.",
+    (Action.DISABLE, "skip"): "Quarantine it, skipped.",
+    (Action.DISABLE, "mute"): "Quarantine it, muted: it runs but blocks nothing.",
     (Action.RE_ENABLE, "mute"): "Bring it back muted first.",
 }
 
@@ -89,7 +89,7 @@ def digest_of(project: Project, now: datetime, last_read: datetime | None = None
         late=_late(slug, lanes, newest_run),
         trend=exclusion_trend(project),
         oldest=list_tests(
-            slug, "Oldest exclusions", link("exclusions", slug), excluded, exclusion_text, ("since", "how")
+            slug, "Oldest exclusions", link("exclusions", slug), excluded, exclusion_text, EXCLUDED_ALIKE
         ),
     )
 
@@ -98,7 +98,7 @@ def _advice(project: Project, action: Action) -> Listing:
     rows = recommendations_of(project).current().filter(action=action)
     url = link("recommendations", project.slug, action=action)
     most = 2 if action == Action.TRIAL else MOST_ITEMS
-    return list_tests(project.slug, ADVICE[action], url, rows, _reason, ("group",), most)
+    return list_tests(project.slug, ADVICE[action], url, rows, _reason, ("lane", "group"), most)
 
 
 def _reason(advice: Recommendation) -> str:

@@ -52,10 +52,9 @@ def list_tests(
     fold: Sequence[str] = ("id",),
     most: int = MOST_ITEMS,
 ) -> Listing:
-    """`rows` are in order. Of those on one lane that agree in the `fold` fields, the first stands for all."""
-    alike = ["lane", *fold]
+    """`rows` are in order. Of those that agree in the `fold` fields, the first stands for all."""
     order: list[Any] = list(rows.query.order_by)
-    firsts = rows.annotate(size=Window(Count("id"), alike), place=Window(RowNumber(), alike, order)).filter(place=1)
+    firsts = rows.annotate(size=Window(Count("id"), fold), place=Window(RowNumber(), fold, order)).filter(place=1)
     items = [
         item(
             row.name,

@@ -13,8 +13,9 @@ from dashboards.report.digest import Digest
 
 def weekly_email(digest: Digest, recipient: Recipient | None = None, test_to: str = "") -> EmailMultiAlternatives:
     context = _context(digest, recipient)
-    simulated = " (simulated data)" if digest.project.simulated else ""
-    subject = f"{'[Test] ' if test_to else ''}{digest.project.name}{simulated}: {digest.headline}"
+    name = digest.project.name
+    simulated = " (simulated data)" if digest.project.simulated and "simulated" not in name.lower() else ""
+    subject = f"{'[Test] ' if test_to else ''}{name}{simulated}: {digest.headline}"
     message = compose(subject, "report/email.txt", context, recipient.email if recipient else test_to)
     message.attach_alternative(weekly_html(digest, recipient), "text/html")
     message.extra_headers["List-Id"] = f"<{digest.project.slug}.{site_host()}>"

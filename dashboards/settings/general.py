@@ -6,6 +6,7 @@ from django.core.validators import RegexValidator, URLValidator
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from dashboards.access import project_page
@@ -34,7 +35,7 @@ class ProjectForm(Plain, forms.ModelForm[Project]):
         required=False,
         max_length=200,
         assume_scheme="https",
-        help_text="For links to commits and source files, such as https://github.com/owner/name.",
+        help_text="Optional. For links to commits and source files, such as https://github.com/owner/name.",
     )
 
     class Meta:
@@ -87,6 +88,9 @@ def delete(request: HttpRequest, project: Project) -> HttpResponse:
     if request.POST.get("slug", "").strip() != project.slug:
         messages.error(request, f"Nothing was deleted. To delete the project, type {project.slug} exactly.")
         return redirect("settings", project.slug)
+    # CI may still be uploading. Shut it out, and let a worker finish its report before taking the lock that it needs.
+    project.tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    project.uploads.filter(state="pending").delete()
     with writing(project.id):
         project.delete()
     messages.success(request, f"{project.name} is deleted.")

@@ -9,7 +9,7 @@ from dashboards.access import project_page
 from dashboards.plain_forms import Plain, posted
 from results.api.fields import LONGEST_LIMIT_SECONDS
 from results.configuring import configure_lane
-from results.lanes import usual_architecture
+from results.lanes import lane_slug, usual_architecture
 from results.models import Lane, Project, Scope
 
 
@@ -55,9 +55,9 @@ def lanes(request: HttpRequest, project: Project) -> HttpResponse:
 
 @project_page(Scope.MANAGE)
 def lane(request: HttpRequest, project: Project, name: str) -> HttpResponse:
-    form = LaneForm(posted(request), get_object_or_404(project.lanes, name=name))
+    form = LaneForm(posted(request), get_object_or_404(project.lanes, name=lane_slug(name)))
     if form.is_valid():
         configure_lane(form.instance, form.cleaned_data, request.user.get_username())
-        messages.success(request, f"Saved {name}.")
+        messages.success(request, f"Saved {form.instance.name}.")
         return redirect("settings-lanes", project.slug)
     return render(request, "settings/lane.html", {"form": form, "lane": form.instance})

@@ -13,15 +13,14 @@ def run(arguments: argparse.Namespace) -> int:
     with django_ready():
         from django.contrib.auth.models import User
 
-        from dashboards.accounts.users import reset_link, user_named
+        from dashboards.accounts.users import reset_link, set_administrator, user_named
 
         if not (user := user_named(arguments.name)):
             names = ", ".join(User.objects.filter(is_superuser=True).values_list("username", flat=True))
             hint = f"The administrators are: {names}." if names else "`lanewatch migrate` prints a link that makes one."
             raise CommandError(f"There is no account {arguments.name}. {hint}")
         if arguments.administrator:
-            user.is_superuser = True
-            user.save(update_fields=["is_superuser"])
+            set_administrator(user, True)
         print(f"This link sets a new password for {user.username}, once:")
         print(reset_link(user))
     return 0

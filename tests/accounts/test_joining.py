@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from dashboards.accounts import setup_link
 from dashboards.models import Invitation
+from results.models import Project
 from tests.accounts.people import SETTINGS, member, new_account, shown_secret
 
 
@@ -91,7 +92,11 @@ def test_an_administrator_manages_every_account_but_their_own(project, maintaine
     assert "For mia" in Client().get(shown_secret(admin_client.post(mia, {"do": "reset"})), follow=True).text
     admin_client.post(mia, {"do": "promote"})
     assert maintainer.get("/people/").status_code == 200
-    project.recipients.create(email="mia@example.org")
+    other = Project.objects.create(slug="other", name="Other")
+    for one in (project, other):
+        one.recipients.create(email="mia@example.org")
+    admin_client.post(mia, {"do": "demote"})
+    assert (project.recipients.count(), other.recipients.count()) == (1, 0)
     admin_client.post(mia, {"do": "remove"})
     assert maintainer.get("/account/").status_code == 302
     assert not project.recipients.exists()

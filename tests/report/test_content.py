@@ -36,7 +36,7 @@ def test_an_old_import_gives_its_advice_and_says_how_old_it_is(api, project):
         api.run(number, {"wobbly": {"p": "passed", "f": "failed"}[outcome], "steady": "passed"})
     email = email_of(project)
     assert email.subject == "NumKern: 1 to disable, no runs since 16 Mar 2026"
-    assert "* wobbly on cpu\n  Skip it. Failed 5 of" in section(email, "To disable")
+    assert "* wobbly on cpu\n  Quarantine it, skipped. Failed 5 of" in section(email, "To disable")
     assert "The newest run is from 16 Mar 2026" in email.body
     assert "Flaky: 1 (0 new" in email.body  # found only now, but flaky for longer than a week
     assert "steady" not in email.body
@@ -55,7 +55,7 @@ def test_every_part_is_there_and_linked(project, settings):
     project.quarantines.create(test=old.test, name="Forgotten", owner="kim", review_on=ago(3).date())
     email = email_of(project)
 
-    assert "and 1 more like it on cuda" in section(email, "To disable (2)")
+    assert "on cuda, and 1 more like it" in section(email, "To disable (2)")
     assert "Cured" in section(email, "Can come back")
     assert re.search(r"Soon.*Suggested limit: 300 s.*Later", section(email, "Times out next"), re.S)
     assert "Forgotten on every lane" in section(email, "Quarantines overdue")
