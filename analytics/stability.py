@@ -11,6 +11,7 @@ from analytics.policy import Policy
 from analytics.window import TIMEOUT, Window
 
 STAYS_FLAKY = 0.25  # well under the certainty that makes a verdict, so that verdicts do not flap
+NEAR_CERTAIN = 0.97  # what it takes to go by only two failures, each passed on a retry
 BLIP_RUNS = 2  # a streak up to this long looks like a flake
 # A lane's own background rates are shrunk towards these, as if they had been seen in PRIOR_TESTS tests.
 STRAY_FAILURE = 0.0005
@@ -51,7 +52,7 @@ def judge_stability(window: Window, outage: Flags, fresh_start: Integers, policy
     seen, flaky, broken = seen.only(notable), flaky.take(notable, axis=1), broken.take(notable, axis=1)
 
     streak = streaks(seen.failed, seen.passed)
-    turns_on = (flaky >= policy.flaky_certainty) & _intermittent(seen, streak)
+    turns_on = (flaky >= policy.flaky_certainty) & _intermittent(seen, streak, flaky >= NEAR_CERTAIN)
     is_flaky = streaks(turns_on, flaky < STAYS_FLAKY) > 0
     least = max(policy.broken_runs, 3) if window.pull_requests_only else policy.broken_runs
     is_broken = (streak >= least) & ((broken > 0.5) | (~is_flaky & ((streak > BLIP_RUNS) | (least == 1))))
@@ -67,7 +68,7 @@ def _background(failures: Integers, runs: int, streaky_tests: int) -> Background
     return Background(float(np.clip(stray, STRAY_FAILURE / 5, 0.02)), float(np.clip(breakage, BREAKAGE / 4, 0.02)))
 
 
-def _intermittent(seen: Observations, streak: Integers) -> Flags:
+def _intermittent(seen: Observations, streak: Integers, certain: Flags) -> Flags:
     """Whether a maintainer would see it too. A streak that has not ended may be a regression, so it is no episode."""
     ended = np.zeros_like(streak)
     ended[1:] = streak[:-1] * seen.passed[1:]
@@ -75,4 +76,5 @@ def _intermittent(seen: Observations, streak: Integers) -> Flags:
     blips = running_count(proved | ((ended > 0) & (ended <= BLIP_RUNS)))
     episodes = running_count((ended > 0) & (seen.codes != FAIL_AND_PASS) | proved)
     failures = running_count(seen.failed | proved)
-    return (running_count(proved) >= 2) | ((blips >= 2) & (failures >= 3)) | (episodes + (blips > 0) >= 4)
+    enough = (failures >= 3) | ((running_count(proved) >= 2) & certain)
+    return ((blips >= 2) & enough) | (episodes + (blips > 0) >= 4)

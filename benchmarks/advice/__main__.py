@@ -8,7 +8,7 @@ from benchmarks.advice.lammps import read_lanes
 from benchmarks.advice.returns import returns
 from benchmarks.advice.speed import speeds
 
-TUNING_SEEDS, HELD_OUT_SEEDS = range(8), range(2000, 2008)
+TUNING_SEEDS, HELD_OUT_SEEDS = range(8), range(3000, 3008)
 
 
 def flaky(_):

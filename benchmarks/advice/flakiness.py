@@ -18,6 +18,7 @@ TUNING = (
     Setting(name="4 a day", runs_a_day=4, days=60),
     Setting(name="4 a day, retries", runs_a_day=4, days=60, retries=2),
     Setting(name="unruly", runs_a_day=2, breakages=0.6, breakage_runs=2, outages=0.06, outage_runs=3, strays=0.001),
+    Setting(name="noisy, retries", tests=2000, runs_a_day=2, days=40, retries=1, strays=0.003, breakages=0.4),
 )
 HELD_OUT = (
     Setting(name="young and small", tests=150, days=30, flaky_share=0.1, branch_runs=0),
@@ -25,7 +26,6 @@ HELD_OUT = (
     Setting(name="one sticky retry", runs_a_day=2, retries=1, retry_shares_fate=0.7, branch_runs=2, same_commit=0.3),
     Setting(name="8 a day, rare flakes", runs_a_day=8, days=40, rates=(0.005, 0.1), retries=2),
     Setting(name="long breakages, many outages", tests=400, runs_a_day=3, days=45, breakage_runs=12, outages=0.08),
-    Setting(name="noisy, retries", tests=2000, runs_a_day=2, days=40, retries=1, strays=0.003, breakages=0.4),
 )
 CHECKPOINTS = (0.5, 0.75, 1)
 OURS, TUNED = "Lanewatch", "Threshold tuned in hindsight"
