@@ -69,9 +69,11 @@ def _about(query: dict[str, Any], report: records.Report) -> About:
         "host": (report.host or query.get("host", ""))[:200],
         "accelerator": query.get("accelerator", "").lower(),
         "url": query.get("url"),
+        "default_limit": query.get("timeout"),
+        "reference": query.get("reference"),
         "facts": facts,
         "errors": report.errors,
         "tests": len(report.names) if report.format.is_inventory else 0,
     }
     about = {key: value for key, value in told.items() if value}
-    return cast(About, about | {key: query[key] for key in ("timeout", "reference", "coverage") if key in query})
+    return cast(About, about | ({"coverage": query["coverage"]} if "coverage" in query else {}))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from datetime import timedelta
 
-from django.db import InterfaceError, OperationalError, transaction
+from django.db import transaction
 
 from ingest.arrivals import arrival_of
 from ingest.formats.reader import read_report
@@ -13,7 +13,7 @@ from ingest.formats.records import Format, RefusedError
 from ingest.models import Upload
 from ingest.staging import staged_content
 from results.storage.reports import store_report
-from results.storage.sql import rows
+from results.storage.sql import is_passing_trouble, rows
 
 MOST_TRIES = 4
 LEASE = timedelta(seconds=2)  # covers the moment between counting a try and locking the row for the work
@@ -39,10 +39,10 @@ def process_next() -> bool:
                 _process(upload)
     except RefusedError as refusal:
         row.update(state=Upload.State.REFUSED, error=str(refusal))
-    except (OperationalError, InterfaceError):
-        row.update(tries=0)  # a full disk or a restart is not the report's fault
-        raise
-    except Exception:
+    except Exception as error:
+        if is_passing_trouble(error):
+            row.update(tries=0)  # not the report's fault
+            raise
         logger.exception("Upload %s could not be stored", claimed[0][0])
     return True
 

@@ -15,7 +15,7 @@ from rest_framework.exceptions import Throttled
 from ingest.formats.records import RefusedError
 from ingest.formats.streams import inflated
 from ingest.models import Piece, Upload
-from results.bell import ring
+from results.bell import ring_now
 from results.models import Token
 
 PIECE_BYTES = 4 << 20
@@ -52,7 +52,7 @@ def stage(token: Token, query: dict[str, Any], files: Sequence[tuple[str, Binary
             for upload, length in zip(uploads, lengths, strict=True):
                 for offset in range(0, length, PIECE_BYTES):
                     Piece.objects.create(upload=upload, data=spool.read(min(PIECE_BYTES, length - offset)))
-            ring()
+    ring_now()
     return uploads
 
 

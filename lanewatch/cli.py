@@ -4,6 +4,7 @@ import argparse
 import sys
 from importlib import import_module
 
+from client.cli import COMMANDS as CLIENT_COMMANDS
 from lanewatch.errors import CommandError
 
 # Each module has `add_arguments(parser)` and `run(arguments) -> exit code`.
@@ -13,6 +14,7 @@ COMMANDS = {
     "rebuild": ("lanewatch.commands.rebuild", "work out a project's findings again from its stored results"),
     "account": ("lanewatch.commands.account", "print a link that sets a new password for an account"),
     "report": ("lanewatch.commands.report", "write this week's email to a file without sending it"),
+    **CLIENT_COMMANDS,
     "inspect": ("lanewatch.commands.inspect", "show what Lanewatch reads in a report"),
     "scan": ("lanewatch.commands.scan", "list the tests that a CMake flag excludes, from a git repository"),
     "demo": ("lanewatch.commands.demo", "add a public project with simulated results"),

@@ -9,10 +9,10 @@ logger = logging.getLogger(__name__)
 
 def ring() -> None:
     """Tells a worker that there is work, once the present transaction commits."""
-    transaction.on_commit(_publish)
+    transaction.on_commit(ring_now)
 
 
-def _publish() -> None:
+def ring_now() -> None:
     try:
         signature("ingest.tasks.work").apply_async(retry=False)
     except (KombuError, OSError) as error:  # the work is in the database, where the next sweep finds it

@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 
@@ -56,3 +57,18 @@ def api(project):
     from results.projects import issue_token
 
     return Api(project.slug, issue_token(project, "tests", Scope.values))
+
+
+@pytest.fixture
+def burst():
+    """`with burst():` holds uploads back, then works them off as one burst, with one analysis of each lane."""
+    from ingest.tasks import work
+
+    @contextmanager
+    def holding():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("ingest.staging.ring_now", lambda: None)
+            yield
+        work()
+
+    return holding

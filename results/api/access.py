@@ -11,14 +11,13 @@ from rest_framework.request import Request
 from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
-from results.api.authentication import BearerAuthentication
 from results.lanes import lane_slug
 from results.models import Lane, Project, Scope, Token
 from results.projects import scopes_of
 
 
 class BearerScheme(TokenScheme):  # type: ignore[no-untyped-call]
-    target_class = BearerAuthentication
+    target_class = "results.api.authentication.BearerAuthentication"
     name = "token"
     priority = 1
 

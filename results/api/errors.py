@@ -3,7 +3,8 @@
 import logging
 from typing import Any
 
-from django.core.exceptions import SuspiciousOperation
+from django.conf import settings
+from django.core.exceptions import SuspiciousOperation, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
 from django.http.multipartparser import MultiPartParserError
 from rest_framework import exceptions
@@ -23,11 +24,13 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({"error": str(error), "candidates": TestSerializer(error.candidates, many=True).data}, 409)
     if isinstance(error, UnclearLaneError):
         return Response({"error": str(error)}, 409)
-    if isinstance(error, (OperationalError, InterfaceError)):
-        logger.error("The database failed: %s", str(error).partition("\n")[0])
+    if isinstance(error, (OperationalError, InterfaceError, OSError)):
+        logger.error("Storage failed: %s", str(error).partition("\n")[0])
         return Response(
-            {"error": "The database is away or full. Try again shortly."}, 503, headers={"Retry-After": "5"}
+            {"error": "The database is away, or a disk is full. Try again shortly."}, 503, headers={"Retry-After": "5"}
         )
+    if isinstance(error, TooManyFilesSent):
+        error = exceptions.ParseError(f"A request holds at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files.")
     if isinstance(error, (SuspiciousOperation, MultiPartParserError)):
         error = exceptions.ParseError(str(error))
     if response := exception_handler(error, context):

@@ -15,6 +15,7 @@ from analytics.outcomes import Outcome
 from results import filters
 from results.api.access import ProjectView
 from results.api.fields import TestSerializer
+from results.api.pagination import Pages
 from results.deleting import delete_run
 from results.models import Report, Run, Test
 from results.storage.reading import Result, load_results, output_texts, results_of_test, shown_names
@@ -97,7 +98,8 @@ class RunResults(RunView):
         query.is_valid(raise_exception=True)
         results = load_results([run.id])[run.id]
         wanted = [LABELS.index(label) for label in query.validated_data.get("outcome") or LABELS]
-        page = self.paginate_queryset(np.flatnonzero(np.isin(results.outcomes, wanted))) or []  # type: ignore[arg-type]
+        pages = Pages()
+        page = pages.paginate_queryset(np.flatnonzero(np.isin(results.outcomes, wanted)), request)
         outputs = dict(results.skips.tolist() + results.failures[["position", "output"]].tolist())
         texts = output_texts(self.project.id, (outputs.get(position, 0) for position in page))
         names = shown_names(results.names[page])
@@ -115,7 +117,7 @@ class RunResults(RunView):
                 page, *(c[page].tolist() for c in columns), strict=True
             )
         ]
-        return self.get_paginated_response(items)
+        return pages.get_paginated_response(items)
 
 
 class TestView(ProjectView):

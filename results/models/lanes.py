@@ -15,6 +15,8 @@ class Lane(models.Model):
     default_limit = models.FloatField(null=True, blank=True, help_text="Seconds, for tests that set no TIMEOUT.")
     retired = models.BooleanField(default=False)
 
+    thinned = models.BooleanField(default=False)  # retention has dropped runs that verdicts rested on
+
     # Written by each refresh.
     tracked_branch = models.CharField(max_length=200, null=True)  # noqa: DJ001 - "" is a branch; None is only pull requests
     compared_with = models.CharField(max_length=100, blank=True)

@@ -3,9 +3,13 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from analytics.outcomes import RED, Outcome
+from analytics.outcomes import RED
 from results.models.lanes import Lane
 from results.models.projects import Project
+
+
+def red_in(counts: dict[str, int]) -> int:
+    return sum(counts.get(outcome.label, 0) for outcome in RED)
 
 
 class Roster(models.Model):
@@ -87,7 +91,7 @@ class Run(models.Model):
 
     @property
     def red(self) -> int:
-        return sum(self.counts.get(Outcome(outcome).label, 0) for outcome in RED)
+        return red_in(self.counts)
 
     @property
     def tracked(self) -> bool:

@@ -1,16 +1,17 @@
 """Brings a project's answers up to date. It imports pandas only once there is a lane to analyse."""
 
 import logging
+import time
 from datetime import datetime
 
-from django.db import InterfaceError, OperationalError
 from django.db.models import F, Min, QuerySet
 from django.utils import timezone
 
+from results.lanes import mark_stale
 from results.models import Lane
 from results.scans import adopt_waiting_scans
 from results.storage.merging import merge_run
-from results.storage.sql import writing
+from results.storage.sql import is_passing_trouble, sole_refresher, writing
 
 MOST_TRIES = 3
 logger = logging.getLogger(__name__)
@@ -33,6 +34,18 @@ def refresh_project(project_id: int) -> None:
             _try_to_refresh(lane)
 
 
+def rebuild_project(project_id: int) -> None:
+    """Analyses all stored history again, here or in whichever worker gets to it first."""
+    with writing(project_id):
+        for lane in Lane.objects.filter(project=project_id).annotate(first=Min("runs__at")):
+            mark_stale(Lane.objects.filter(id=lane.id), lane.first)
+    while project_id in stale_projects():
+        with sole_refresher(project_id) as held:
+            if held:
+                refresh_project(project_id)
+        time.sleep(0.1)
+
+
 def _try_to_refresh(lane: Lane) -> None:
     from results.refresh.lane import refresh_lane
 
@@ -51,10 +64,10 @@ def _try_to_refresh(lane: Lane) -> None:
                 adopt_waiting_scans(lane)
             if not lane.retired:
                 refresh_lane(lane)
-        except (OperationalError, InterfaceError):
-            row.update(refresh_tries=lane.refresh_tries)  # the database's fault, not the lane's
-            raise
-        except Exception:
+        except Exception as error:
+            if is_passing_trouble(error):
+                row.update(refresh_tries=lane.refresh_tries)  # not the lane's fault
+                raise
             logger.exception("The analysis of lane %s of %s failed", lane.name, lane.project.slug)
             return
     row.update(refresh_tries=0, stale_since=timezone.now())  # for when it changed meanwhile

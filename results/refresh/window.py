@@ -50,7 +50,7 @@ def windows(lane: Lane, size: int, back_to: datetime | None) -> Iterator[Window]
     last_start = max(len(ordered) - size, 0)
     for start in [*range(0, last_start, size - overlap), last_start]:
         chosen = ordered[start : start + size]
-        cut = bool(start) or has_older
+        cut = bool(chosen) and (bool(start) or has_older or lane.thinned)
         span = Q(at__gte=chosen[0].at) if cut else Q()
         span &= Q(at__lte=chosen[-1].at) if start < last_start else Q()
         others = [

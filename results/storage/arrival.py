@@ -17,7 +17,7 @@ class About(TypedDict, total=False):
     url: str
     facts: dict[str, str]
     errors: list[str]
-    timeout: float
+    default_limit: float
     reference: str
     coverage: bool
     tests: int  # in an inventory

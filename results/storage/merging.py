@@ -9,6 +9,7 @@ from django.db.models import Min
 from analytics.outcomes import LimitOrigin, Outcome
 from results.lanes import mark_stale
 from results.models import Lane, LimitSet, Report, Run, RunResults, Test
+from results.models.runs import red_in
 from results.storage import arrays
 from results.storage.arrays import CASE, FAILURE, LIMIT, SKIP, Records, pack, records, unpack
 from results.storage.attempts import Account, merge
@@ -63,8 +64,11 @@ def merge_run(run: Run, reports: Sequence[Report] | None = None) -> None:
 
 
 def _own_order(report: Report) -> tuple[object, ...]:
-    """Arrival breaks a tie only when nothing in the files does. A rerun has fewer tests than the run before it."""
-    return report.attempt, report.own_start or report.started, -sum(report.counts.values()), report.started, report.id
+    """A rerun has fewer tests than the run before it, and follows failures. Arrival decides only for undated files."""
+    dated = report.own_start is not None or report.started != report.received_at
+    time = (report.own_start or report.started).timestamp()
+    before, after = (time, 0) if dated else (0, time)
+    return report.attempt, before, -sum(report.counts.values()), after, -red_in(report.counts), report.fingerprint
 
 
 def _stream(report: Report) -> tuple[str, int, str]:

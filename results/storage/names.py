@@ -62,7 +62,7 @@ def _create(
     project_id: int, runner: str, source: str, new: dict[int, Observed], described: list[tuple[int, int, Observed]]
 ) -> dict[int, tuple[int, int]]:
     identities = [identify(runner, name) for name in new.values()]
-    keys = [test_key(identity) for identity in identities]
+    keys = _keys(project_id, runner, identities)
     tests_by_key: dict[int, list[int]] = defaultdict(list)
     query = (
         "SELECT key, id FROM unnest(%s::bigint[]) wanted,"
@@ -75,9 +75,12 @@ def _create(
     ids, tests, names, renamed = {}, [], [], {}
     name_ids, spare_test_ids = reserve_ids(Name, len(new)), iter(reserve_ids(Test, len(set(keys) - set(tests_by_key))))
     for (name_digest, name), identity, key, name_id in zip(new.items(), identities, keys, name_ids, strict=True):
-        where = Whereabouts(runner, source, _directory(runner, name), name[4])
+        where = Whereabouts(
+            runner, source, _directory(runner, name), name[4], identity.gtest_name.replace("DISABLED_", "")
+        )
         if namesakes := tests_by_key[key]:
             test_id = choose_namesake(namesakes, where, seen_at)
+            seen_at[test_id].add(where)
             described.append((name_id, test_id, name))
             renamed[test_id] = identity
         else:
@@ -87,7 +90,7 @@ def _create(
         shown = "" if identity.name == name[0] else identity.name
         gtest_name = identity.gtest_name if runner == "ctest" else ""
         names.append(
-            (name_id, project_id, test_id, name_digest, _description(name), *where, name[0], shown, gtest_name)
+            (name_id, project_id, test_id, name_digest, _description(name), *where[:4], name[0], shown, gtest_name)
         )
         ids[name_digest] = name_id, test_id
     copy_into(Test, TEST_COLUMNS + PLACE_COLUMNS, tests)
@@ -95,6 +98,23 @@ def _create(
     if renamed:
         _rename(runner, renamed)
     return ids
+
+
+def _keys(project_id: int, runner: str, identities: Sequence[Identity]) -> list[int]:
+    """A CTest entry shows its gtest case only in some reports, and never while disabled. Its own name links those."""
+    keys = [test_key(identity) for identity in identities]
+    if runner != "ctest":
+        return keys
+    query = (
+        "SELECT exact, key, gtest_name <> '' FROM results_name n JOIN results_test t ON t.id = test_id"
+        " WHERE exact = ANY(%s) AND n.project_id = %s AND runner = 'ctest' ORDER BY n.id DESC"
+    )
+    known = {exact: link for exact, *link in rows(query, [one.ctest_name for one in identities], project_id)}
+    for position, identity in enumerate(identities):
+        key, shows_its_case = known.get(identity.ctest_name, (None, False))
+        if key is not None and not (shows_its_case and identity.gtest_name):
+            keys[position] = key
+    return keys
 
 
 def _rename(runner: str, identities: dict[int, Identity]) -> None:

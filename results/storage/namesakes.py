@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from results.models import Name, Test
+from results.models import Test
 from results.storage.arrays import Ids, sql_array
 from results.storage.rosters import follow_moved_names
 from results.storage.sql import rows
+
+WHEREABOUTS = (
+    "runner, source, directory, twin,"
+    " replace(CASE runner WHEN 'gtest' THEN exact ELSE gtest_name END, 'DISABLED_', '') AS gtest_case"
+)
 
 
 class Whereabouts(NamedTuple):
@@ -17,9 +22,12 @@ class Whereabouts(NamedTuple):
     source: str
     directory: str
     twin: int
+    gtest_name: str
 
     def differs_from(self, other: "Whereabouts") -> bool:
         """Whether two names of one run are surely two tests. A missing directory proves nothing."""
+        if self.gtest_name and other.gtest_name and self.gtest_name != other.gtest_name:
+            return True
         if self.runner != other.runner:
             return False
         if self.source != other.source:
@@ -31,7 +39,8 @@ class Whereabouts(NamedTuple):
 
 def known_whereabouts(test_ids: Sequence[int]) -> dict[int, set[Whereabouts]]:
     seen = defaultdict(set)
-    for test_id, *where in Name.objects.filter(test__in=test_ids).values_list("test", *Whereabouts._fields).distinct():
+    query = f"SELECT DISTINCT test_id, {WHEREABOUTS} FROM results_name WHERE test_id = ANY(%s::int[])"
+    for test_id, *where in rows(query, sql_array(test_ids)):
         seen[test_id].add(Whereabouts(*where))
     return seen
 
@@ -48,6 +57,7 @@ def choose_namesake(tests: Sequence[int], where: Whereabouts, seen_at: Mapping[i
             bool(where.source) and any(place.source == where.source for place in places),
             where.directory in directories,
             bool(where.directory) and not directories,
+            any(place.gtest_name == where.gtest_name for place in places if where.gtest_name),
             position == where.twin,
         )
 
@@ -62,11 +72,13 @@ def separate(project_id: int, names: Ids, tests: Ids) -> bool:
     if not len(suspects):
         return False
     # Two runners' names for one test are the usual case, and are ruled out in the database.
-    query = (
-        "SELECT test_id, id, runner, source, directory, twin FROM"
-        " (SELECT *, count(*) OVER (PARTITION BY test_id, runner) AS n FROM results_name WHERE id = ANY(%s::int[])) s"
-        " WHERE n > 1 ORDER BY directory = '', id"
-    )
+    query = f"""
+        WITH names AS (SELECT test_id, id, {WHEREABOUTS} FROM results_name WHERE id = ANY(%s::int[]))
+        SELECT * FROM names WHERE test_id IN (
+            SELECT test_id FROM names GROUP BY test_id
+            HAVING count(*) > count(DISTINCT runner) OR count(DISTINCT nullif(gtest_case, '')) > 1
+        ) ORDER BY directory = '', id
+    """
     by_test: dict[int, dict[int, Whereabouts]] = defaultdict(dict)
     for test_id, name_id, *where in rows(query, sql_array(suspects)):
         by_test[test_id][name_id] = Whereabouts(*where)

@@ -2,8 +2,8 @@
 
 from django.db.models import Q
 
-from analytics.outcomes import RED, Outcome
 from results.models import Lane, Report, Run
+from results.models.runs import red_in
 from results.storage.arrays import digest_of
 from results.storage.arrival import Arrival
 
@@ -75,6 +75,6 @@ def _is_a_whole_new_run(run: Run, arrival: Arrival) -> bool:
     earlier = run.reports.filter(holds=arrival.holds, source=arrival.source, shard=arrival.shard)
     size = sum(arrival.counts.values())
     return any(
-        size >= sum(counts.values()) > sum(counts.get(Outcome(outcome).label, 0) for outcome in RED)
+        size >= sum(counts.values()) > red_in(counts)
         for counts in earlier.order_by("id").values_list("counts", flat=True)[:1]
     )

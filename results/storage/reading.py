@@ -156,7 +156,8 @@ def _recency(lane: Lane, run: Run | None, name_ids: list[int]) -> dict[int, int]
     reports = Report.objects.filter(run__in=run_ids).values_list("run", "id", "roster")
     newest_first = sorted(reports, key=lambda report: (run_ids.index(report[0]), -report[1]))
     roster_ids = list(dict.fromkeys(roster for _, _, roster in newest_first))[:REPORTS_SEARCHED_FOR_NAMES]
-    rosters, wanted, recency = load_rosters(roster_ids), np.array(name_ids), {}
+    rosters, wanted = load_rosters(roster_ids), np.array(name_ids)
+    recency: dict[int, int] = {}
     for rank, roster_id in enumerate(reversed(roster_ids), 1):
         recency |= dict.fromkeys(wanted[np.isin(wanted, rosters[roster_id].names)].tolist(), rank)
     return recency

@@ -17,6 +17,7 @@ from results.storage.names import roster_for
 from results.storage.sql import rows, writing
 
 OUTPUTS_A_STATEMENT = 2000
+OUTPUT_RENEWAL_DAYS = 7
 
 
 class Stored(NamedTuple):
@@ -75,8 +76,9 @@ def _store_outputs(project_id: int, outputs: Mapping[int, str]) -> None:
         rows(
             "INSERT INTO results_output (id, project_id, text, seen_on)"
             " SELECT id, %s, text, current_date FROM unnest(%s::bigint[], %s::text[]) u(id, text)"
-            " ON CONFLICT (id) DO UPDATE SET seen_on = current_date WHERE results_output.seen_on < current_date - 7",
+            " ON CONFLICT (id) DO UPDATE SET seen_on = current_date WHERE results_output.seen_on < current_date - %s",
             project_id,
             sql_array(batch),
             [outputs[pk] for pk in batch],
+            OUTPUT_RENEWAL_DAYS,
         )

@@ -7,6 +7,7 @@ from typing import Any
 from results.models import Lane, Report, Run
 
 KEPT_ERRORS = 10
+LANE_FACTS: tuple[str, ...] = ("architecture", "accelerator", "reference", "coverage", "default_limit")
 
 
 def describe_run(run: Run, reports: Sequence[Report]) -> None:
@@ -14,7 +15,7 @@ def describe_run(run: Run, reports: Sequence[Report]) -> None:
     results = [report for report in reports if report.holds == Report.Holds.RESULTS]
     run.started = min(report.started for report in results or reports)
     run.architecture, run.url = about.get("architecture", ""), about.get("url", "")
-    run.default_limit = about.get("timeout")
+    run.default_limit = about.get("default_limit")
     # Shards on several machines leave no one host to blame.
     hosts = {report.about["host"] for report in reports if "host" in report.about}
     run.host = hosts.pop() if len(hosts) == 1 else ""
@@ -26,8 +27,7 @@ def describe_run(run: Run, reports: Sequence[Report]) -> None:
 def describe_lane(run: Run, reports: Sequence[Report]) -> None:
     """The newest run has the last word, so that importing old history changes nothing."""
     about = _about(reports)
-    said = {field: about[field] for field in ("architecture", "accelerator", "reference", "coverage") if field in about}
-    said |= {"default_limit": about["timeout"]} if "timeout" in about else {}
+    said = {field: about[field] for field in LANE_FACTS if field in about}
     news = {field: value for field, value in said.items() if getattr(run.lane, field) != value}
     if news and (run.trial or run.lane.runs.filter(started__gt=run.started).exists()):
         news = {field: value for field, value in news.items() if not getattr(run.lane, field)}

@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import Any
 
 import orjson
-from django.db import connection, transaction
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Model, QuerySet
 
 
@@ -21,6 +21,12 @@ def rows(query: str, *parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(query, parameters)
         return list(cursor.fetchall()) if cursor.description else []
+
+
+def is_passing_trouble(error: Exception) -> bool:
+    """Whether the database was away, full or in a conflict, so that the same work may well succeed later."""
+    code = getattr(error.__cause__, "pgcode", None) or "08"
+    return isinstance(error, (OperationalError, InterfaceError)) and code[:2] in ("08", "40", "53", "57", "58")
 
 
 def copy_into(model: type[Model], columns: Sequence[str], values: Iterable[Sequence[object]]) -> None:
@@ -41,12 +47,10 @@ def copy_into(model: type[Model], columns: Sequence[str], values: Iterable[Seque
 def synchronise(stored: QuerySet[Any], key: Sequence[str], wanted: Sequence[Mapping[str, Any]]) -> None:
     """Makes the stored rows equal the wanted ones, which name every column but `id`. Rows keep their id by `key`."""
     model, columns = stored.model, list(wanted[0] if wanted else key)
-    present = {}
-    for row in stored.values("id", *columns):
-        present[tuple(row[column] for column in key)] = row
+    present = {tuple(row[column] for column in key): row for row in stored.values("id", *columns)}
     changed = []
-    for row in {tuple(row[column] for column in key): row for row in wanted}.values():
-        old = present.pop(tuple(row[column] for column in key), {})
+    for identity, row in {tuple(row[column] for column in key): row for row in wanted}.items():
+        old = present.pop(identity, {})
         if (new := {"id": old.get("id"), **row}) != old:
             changed.append(new)
     if present:
@@ -70,7 +74,7 @@ def reserve_ids(model: type[Model], count: int) -> list[int]:
 @contextmanager
 def writing(project_id: int) -> Iterator[None]:
     """A transaction that has the project to itself. One lock, taken first, leaves no order in which to deadlock."""
-    with transaction.atomic(savepoint=False):
+    with transaction.atomic():
         rows("SELECT pg_advisory_xact_lock(%s, %s)", int(Lock.WRITE), project_id)
         yield
 

@@ -1,0 +1,59 @@
+"""Everything that is ever deleted by age. Decisions, the ledger, trends and findings never are."""
+
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from results.lanes import USUAL_DEFAULT_BRANCHES
+from results.models import Lane, LimitSet, Output, Project, Report, Roster, RunResults
+from results.projects import policy_of
+from results.storage.reports import OUTPUT_RENEWAL_DAYS
+from results.storage.sql import writing
+
+REFUSED_FILE_DAYS = 7
+RUNS_A_TRANSACTION = 200
+
+
+def apply(project: Project) -> None:
+    """Ages count from arrival, so that an import of old history is not thrown away on its first night."""
+    now = timezone.now()
+    for lane in project.lanes.all():
+        _drop_runs(lane, now)
+    with writing(project.id):
+        if settings.KEEP_OUTPUT_DAYS:
+            last_day = (now - timedelta(settings.KEEP_OUTPUT_DAYS + OUTPUT_RENEWAL_DAYS)).date()
+            Output.objects.filter(project=project, seen_on__lt=last_day).delete()
+        _drop_unused(project)
+    refused = project.uploads.filter(state="refused", received_at__lt=now - timedelta(REFUSED_FILE_DAYS))
+    refused.only("id").delete()
+
+
+def _drop_runs(lane: Lane, now: datetime) -> None:
+    """The runs that analysis reads are kept whatever their age; so are trials, which are evidence."""
+    runs = lane.runs.filter(trial=False)
+    main = runs if lane.tracked_branch is None else runs.filter(pr="", branch=lane.tracked_branch)
+    analysed = main.order_by("-at", "-started").values("id")[: policy_of(lane.project).window_runs]
+    is_tracked = Q(pr="") if lane.tracked_branch is None else Q(pr="", branch=lane.tracked_branch)
+    # A lane can change its tracked branch, so the branch that the project names is never a mere branch.
+    is_tracked |= Q(pr="", branch__in=(lane.project.default_branch, *USUAL_DEFAULT_BRANCHES))
+    for which, days in ((is_tracked, settings.KEEP_TRACKED_DAYS), (~is_tracked, settings.KEEP_BRANCH_DAYS)):
+        if not days:
+            continue
+        recent = Report.objects.filter(run=OuterRef("id"), received_at__gt=now - timedelta(days))
+        old = runs.filter(which, ~Exists(recent)).exclude(id__in=analysed)
+        while batch := list(old.values_list("id", flat=True)[:RUNS_A_TRANSACTION]):
+            with writing(lane.project_id):
+                if main.filter(id__in=batch).exists():
+                    Lane.objects.filter(id=lane.id).update(thinned=True)
+                old.filter(id__in=batch).only("id").delete()
+
+
+def _drop_unused(project: Project) -> None:
+    def used(model: type[Report | RunResults], field: str) -> Exists:
+        return Exists(model.objects.filter(**{field: OuterRef("id")}))
+
+    in_use = used(Report, "roster") | used(RunResults, "roster") | used(RunResults, "inventory")
+    Roster.objects.filter(~in_use, project=project).delete()
+    LimitSet.objects.filter(~used(RunResults, "limit_set"), project=project).delete()
