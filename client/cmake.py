@@ -20,6 +20,11 @@ def argument(text: str) -> str:
     return f"[{equals}[{text}]{equals}]"
 
 
+def exactly(name: str) -> str:
+    """A regular expression, for ctest's -R."""
+    return "^" + re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", name) + "$"
+
+
 def set_properties(names: Iterable[str], properties: str) -> str:
     return "".join(
         f"set_tests_properties({argument(name)} {KEYWORD} {properties})\n" for name in names if name != KEYWORD

@@ -8,7 +8,8 @@ from django.db.models import Q
 
 from analytics.outcomes import Outcome
 from analytics.verdicts import Kind
-from results.models import Finding, Quarantine, Run
+from results.models import Finding, Run
+from results.naming import is_placeholder
 from results.quarantine import in_force
 from results.storage.arrays import Ids
 from results.storage.attempts import IS_RED
@@ -30,24 +31,24 @@ class Failure:
     name: str
     outcome: Outcome  # the final one: PASSED when a retry passed
     mark: Mark
-    muted: bool
+    muted: bool  # quarantined, whether or not it was meant to run; a fault of the build or of a suite never is
     attempts: int
     output: int  # the id of the last red attempt's Output, or 0
     cause: int
 
 
-def triage(run: Run) -> list[Failure]:
-    """Every test with a red attempt in the run, the new failures first."""
+def triage(run: Run, results: Results | None = None) -> list[Failure]:
+    """Every test with a red attempt in the run, or in these results of it, the new failures first."""
     earlier = _earlier_runs(run)
     loaded = load_results([run.id, *earlier], durations=False)
-    if not (results := loaded.get(run.id)):
+    if not (results := results or loaded.get(run.id)):
         return []
     last_red = {int(failure["position"]): failure for failure in results.failures}
     positions = np.array(list(last_red), np.int64)
     tests, outcomes, attempts = results.tests[positions], results.outcomes[positions], results.attempts[positions]
     red_before = _red_before(tests, [loaded[pk] for pk in earlier if pk in loaded])
     flaky, broken = _known(run)
-    muted = {pk for pk, entry in in_force(run.lane).items() if entry.mode == Quarantine.Mode.MUTE}
+    quarantined = in_force(run.lane)
     names = shown_names(results.names[positions])
 
     def mark(test_id: int, was_red: bool) -> Mark:
@@ -65,7 +66,7 @@ def triage(run: Run) -> list[Failure]:
             names[name],
             Outcome(outcome),
             mark(pk, was_red),
-            pk in muted,
+            pk in quarantined and outcome != Outcome.NOT_RUN and not is_placeholder(names[name]),
             tries,
             int(red["output"]),
             int(red["cause"]),

@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 
-from results.api import advice, comparing, configuring, lists, quarantine, runs, scans
+from results.api import advice, comparing, configuring, lists, quarantine, runs, scans, verdict
 
 urlpatterns = [
     path("findings/", advice.Findings.as_view()),
@@ -23,6 +23,10 @@ urlpatterns = [
     path("runs/", runs.Runs.as_view()),
     path("runs/<int:pk>/", runs.OneRun.as_view()),
     path("runs/<int:pk>/results/", runs.RunResults.as_view()),
+    path("runs/<int:pk>/verdict.json", verdict.OfRun.as_view()),
+    path("runs/<int:pk>/verdict.md", verdict.OfRunInMarkdown.as_view()),
+    path("commits/<str:commit>/verdict.json", verdict.OfCommit.as_view()),
+    path("commits/<str:commit>/verdict.md", verdict.OfCommitInMarkdown.as_view()),
     path("tests/", runs.Tests.as_view()),
     path("tests/<int:pk>/", runs.OneTest.as_view()),
     path("tests/<int:pk>/history/", runs.TestHistory.as_view()),

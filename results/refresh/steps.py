@@ -1,8 +1,10 @@
 """How to follow a recommendation: what to do, and the text to paste."""
 
+import shlex
 from typing import NamedTuple
 
 from analytics.verdicts import Action, How, Recommendation
+from client.runner import TRIAL_REPEATS
 from results import cmake
 from results.refresh.ledger import Spell
 from results.storage.reading import RunnerNames
@@ -26,11 +28,17 @@ def steps_for(advice: Recommendation, lane: str, names: RunnerNames, spell: Spel
         return Steps(f"Accepting puts it on the quarantine list of {lane} only. CI picks that up on its next run.")
     if advice.action == Action.RAISE_TIMEOUT:
         return _raise(advice, names)
+    if advice.action == Action.TRIAL and how == How.ABSENT and names.gtest and not names.under_ctest:
+        return Steps(
+            f"It is not in the binary, or its filter leaves it out. Lift that guard on a branch, run {lane} there, and"
+            " upload the results as a trial, which counts for nothing else.",
+            f"lanewatch upload --trial --lane {lane} --source BINARY report.xml",
+        )
     if advice.action == Action.TRIAL and how == How.ABSENT:
         return Steps(
-            f"It is left out when the build is configured. Lift that guard on a branch, run {lane} there, and upload"
-            " the results as a trial, which counts for nothing else.",
-            f"lanewatch upload --trial --lane {lane} build",
+            f"It is left out when the build is configured. Lift that guard on a branch, build {lane} there, repeat the"
+            " test, and upload the results as a trial, which counts for nothing else.",
+            f"{_repeating(names)}\nlanewatch upload --trial --lane {lane} build",
         )
     if advice.action == Action.TRIAL:
         runner = "ctest -- --test-dir build" if names.under_ctest or not names.gtest else "gtest -- ./BINARY"
@@ -45,6 +53,12 @@ def steps_for(advice: Recommendation, lane: str, names: RunnerNames, spell: Spel
     if advice.action == Action.RE_ENABLE:
         return Steps(f"Accepting takes it off the quarantine list of {lane}. Lanewatch then watches for a relapse.")
     return Steps("")
+
+
+def _repeating(names: RunnerNames) -> str:
+    """A line that runs the test often enough for one job to count in full. A failure must not stop the upload."""
+    only_it = shlex.quote(cmake.exactly(names.ctest or names.other or names.gtest))
+    return f"ctest --test-dir build -T Test --repeat until-fail:{TRIAL_REPEATS} -R {only_it} || true"
 
 
 def _raise(advice: Recommendation, names: RunnerNames) -> Steps:

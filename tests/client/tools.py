@@ -3,6 +3,7 @@
 import os
 import subprocess
 from pathlib import Path
+from urllib.request import urlretrieve
 from xml.etree import ElementTree
 
 # Further ctest programs to try, separated as in PATH.
@@ -31,3 +32,7 @@ def run_ctest(ctest, build, *arguments):
 def compile_gtest(source, binary):
     subprocess.run(["g++", Path(source), "-o", binary, "-lgtest", "-pthread"], check=True)
     return binary
+
+
+def download_client(served, folder):
+    return urlretrieve(f"{served.url}/client/lanewatch.pyz", folder / "lanewatch.pyz")[0]

@@ -1,0 +1,56 @@
+"""A CI job that has downloaded the client."""
+
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+# CLIENT_PYTHON names another interpreter to run the client with, such as a 3.8.
+PYTHON = os.environ.get("CLIENT_PYTHON", sys.executable)
+
+
+class Ended(NamedTuple):
+    code: int
+    said: str
+
+
+class Job:
+    def __init__(self, pyz, api, lane, folder):
+        self.pyz, self.api, self.lane, self.folder = pyz, api, lane, folder
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "LANEWATCH_URL": api.server,
+            "LANEWATCH_PROJECT": api.slug,
+            "LANEWATCH_TOKEN": api.token,
+            "LANEWATCH_LANE": lane,
+            "LANEWATCH_CACHE": str(folder / "cache"),
+            "RAN": str(folder / "ran"),
+        }
+
+    def __call__(self, *arguments, **env):
+        (self.folder / "ran").write_text("")
+        command = [PYTHON, "-I", "-S", self.pyz, *map(str, arguments)]  # -S: with the standard library alone
+        done = subprocess.run(command, env=self.env | env, cwd=self.folder, capture_output=True, timeout=120)
+        printed = (done.stdout + done.stderr).decode(errors="replace")
+        assert "Traceback" not in printed, printed
+        assert self.api.token not in printed
+        return Ended(done.returncode, done.stderr.decode())
+
+    def use(self, ctest):
+        self.env["PATH"] = os.pathsep.join(filter(None, [os.path.split(ctest)[0], self.env["PATH"]]))
+
+    @property
+    def ran(self):
+        return (self.folder / "ran").read_text().splitlines()
+
+    def quarantine(self, *names, mode="skip"):
+        for name in names:
+            self.api.post("quarantine/", lane=self.lane, test=name, reason="flaky", mode=mode)
+
+    @property
+    def last_run(self):
+        return max(self.api.list("runs/", lane=self.lane), key=lambda run: run["id"])
+
+    @property
+    def results(self):
+        return {one["test"]: one["outcome"] for one in self.api.list(f"runs/{self.last_run['id']}/results/")}

@@ -1,0 +1,83 @@
+"""`lanewatch gtest`, with a real binary and a served instance."""
+
+import pytest
+
+ALL = ["Gemm.Fp16", "Gemm.Fp16Batched", "Ring.First", "Ring.Second", "Ring.Third", "tile 16", "tile 32"]
+
+
+@pytest.fixture
+def gtest(job, cases):
+    def run(*arguments, **env):
+        return job("gtest", "--", cases, *arguments, **env)
+
+    assert run().code == 0
+    return run
+
+
+def test_the_quarantine_is_merged_with_each_way_of_selecting(job, gtest):
+    job.quarantine("Gemm.Fp16", "Sizes/Tile.Even/1")
+    assert gtest("--gtest_output=json:out/").code == 0
+    assert job.ran == ALL[1:-1]
+    assert (job.results["Gemm.Fp16"], job.last_run["incomplete"]) == ("disabled", "")
+    assert '"Fp16Batched"' in (job.folder / "out/cases.json").read_text()
+
+    assert gtest("--gtest_filter=Gemm.*:Ring.*-Ring.S*", GTEST_FILTER="Sizes*").code == 0
+    assert job.ran == ["Gemm.Fp16Batched", "Ring.First", "Ring.Third"]
+    assert "subset" in job.last_run["incomplete"]
+    assert gtest(GTEST_FILTER="Sizes*", GROWN="1").code == 0
+    assert job.ran == ["tile 8", "tile 16"]  # 32 has moved to another index
+    assert gtest(GTEST_FILTER="Nothing.*").code == 1
+
+
+def test_shards_share_out_every_case(job, cases):
+    ran = []
+    for shard in "01":
+        assert job("gtest", "--run", "7", "--", cases, GTEST_SHARD_INDEX=shard, GTEST_TOTAL_SHARDS="2").code == 0
+        ran += job.ran
+        assert bool(job.last_run["incomplete"]) == (shard == "0")
+    assert sorted(ran) == ALL
+
+
+def test_a_muted_crash_hides_no_other_case(job, gtest):
+    job.quarantine("Ring.First", "Sizes/Tile.Even/0", mode="mute")
+    assert gtest("--gtest_brief=1", CRASH="Ring.First", QUIT="tile 16").code == 0
+    assert job.ran == ALL
+    assert sum(job.last_run["counts"].values()) == len(ALL) + 1
+    for sound in ("Gemm.Fp16", "Ring.Third"):
+        ended = gtest(CRASH="Ring.First", FAIL=sound)
+        assert ended.code == 139
+        assert f"new: {sound} (failed)" in ended.said
+
+
+@pytest.mark.xfail(strict=True, reason='The gtest parser does not read result="crashed" yet.')
+def test_a_crash_is_recorded_as_a_crash(job, gtest):
+    assert gtest(CRASH="Ring.Second").code == 139
+    assert job.results["Ring.Second"] == "crashed"
+
+
+def test_a_muted_failure_excuses_nothing_else(job, gtest):
+    job.quarantine("Ring.First", mode="mute")
+    assert gtest(FAIL="Ring.First").code == 0
+    for arguments, env in [
+        ([], {"QUIT": "Ring.Second"}),
+        ([], {"EXIT": "1"}),
+        ([], {"FAIL": "Ring.First", "EXIT": "23"}),
+        ([], {"FAIL": "Ring.First", "SAY": "==1==ERROR: LeakSanitizer: detected memory leaks"}),
+        ([], {"FAIL": "Ring.First,tear-down"}),
+        ([], {"CRASH": "Ring.First", "FAIL": "tear-down"}),
+        ([], {"CRASH": "Ring.First", "EXIT": "1"}),
+        (["--gtest_repeat=2"], {"FAIL": "Ring.First"}),
+        (["--gtest_fail_fast"], {"FAIL": "Ring.First"}),
+    ]:
+        assert gtest(*arguments, **env).code != 0, (arguments, env)
+
+
+def test_a_trial_repeats_what_is_quarantined_or_disabled(job, gtest, cases):
+    job.quarantine("Ring.First", "Ring.Second")
+    assert job("trial", "--repeats", 2, "gtest", "--", cases, FAIL="Ring.Second").code == 0
+    assert sorted(job.ran) == ["Gemm.DISABLED_Fp8", "Gemm.DISABLED_Fp8", "Ring.First", "Ring.First", "Ring.Second"]
+    assert job.results == {"Gemm.Fp8": "passed", "Ring.First": "passed", "Ring.Second": "failed"}
+
+    job.api.settle()
+    job("trial", "--repeats", 1, "gtest", "--", cases)
+    assert job.ran[-1] == "Ring.Second"  # the furthest from a verdict

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.16)
+project(numkern CXX)
+include(CTest)
+include(GoogleTest)
+find_package(GTest REQUIRED)
+option(WITH_COVERAGE "Build for the coverage lane" OFF)
+
+add_executable(kernels kernels.cc)
+target_link_libraries(kernels GTest::GTest GTest::Main)
+gtest_discover_tests(kernels DISCOVERY_TIMEOUT 60)
+
+set(OPERATORS conv pool softmax)
+include(guards.cmake)
+foreach(name IN LISTS OPERATORS)
+  add_test(NAME test_${name}_op COMMAND kernels --gtest_filter=Gemm.*)
+endforeach()

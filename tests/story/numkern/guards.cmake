@@ -1,0 +1,1 @@
+# The stories write here what a lane leaves out.
