@@ -3,6 +3,7 @@ from dataclasses import asdict
 import pytest
 from django.apps import apps
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from analytics.policy import Policy
@@ -118,3 +119,18 @@ def test_the_emails_day_and_recipients(project, maintainer):
     assert "has unsubscribed" in maintainer.post(path, {"addresses": pasted}, follow=True).text
     subscribed = project.recipients.exclude(subscribed_at=None).values_list("email", flat=True)
     assert sorted(subscribed) == ["b@example.org", "li@example.org"]
+
+
+def test_queries_do_not_grow_with_the_rows(project, admin_client):
+    def add_rows_and_count(name):
+        member(project, name, "viewer")
+        project.lanes.create(name=name)
+        project.tokens.create(name=name, digest=name, scopes=[])
+        project.recipients.create(email=f"{name}@example.org")
+        Project.objects.create(slug=name, name=name)
+        tabs = [f"{SETTINGS}{tab}/" for tab in ("members", "tokens", "lanes", "report")]
+        with CaptureQueriesContext(connection) as queries:
+            assert {admin_client.get(path).status_code for path in (*tabs, "/account/", "/people/")} == {200}
+        return len(queries)
+
+    assert add_rows_and_count("one") == add_rows_and_count("two")
