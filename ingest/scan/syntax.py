@@ -8,10 +8,10 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
-import tree_sitter_cmake
-from tree_sitter import Language, Node, Parser, Tree
+from tree_sitter import Node, Tree
+from tree_sitter_language_pack import get_parser
 
-PARSER = Parser(Language(tree_sitter_cmake.language()))
+PARSER = get_parser("cmake")
 
 # The grammar drops parentheses and splits -Da="b" in two, so arguments are cut from the command's text.
 _WORD = re.compile(

@@ -2,6 +2,7 @@
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils import timezone
 
 from analytics.outcomes import RED
 from results.models.lanes import Lane
@@ -56,6 +57,7 @@ class Run(models.Model):
     trial = models.BooleanField(default=False)
     started = models.DateTimeField()
     committed = models.DateTimeField(null=True)
+    received_at = models.DateTimeField(default=timezone.now)  # of its first report
     at = models.DateTimeField()  # its place in history: the commit's date, else the start of that commit's first run
 
     # Written when its reports are merged.

@@ -112,7 +112,7 @@ def load(lane: Lane, runs: Sequence[Run]) -> Loaded:
 
 
 def naive_times(times: Sequence[datetime | None]) -> np.typing.NDArray[np.datetime64]:
-    return np.array([time and time.replace(tzinfo=None) for time in times], "datetime64[s]")
+    return np.array([time and time.replace(tzinfo=None) for time in times], "datetime64[us]")
 
 
 def _run_frame(lane: Lane, runs: Sequence[Run]) -> pd.DataFrame:
@@ -123,6 +123,7 @@ def _run_frame(lane: Lane, runs: Sequence[Run]) -> pd.DataFrame:
         {
             "run_id": column("id", int),
             "at": naive_times([run.at for run in runs]),
+            "received": naive_times([run.received_at for run in runs]),
             "started": naive_times([run.started for run in runs]),
             **{field: column(field, str) for field in ("commit", "branch", "pr", "host")},
             **{field: column(field, bool) for field in ("tracked", "trial")},

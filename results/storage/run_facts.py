@@ -14,6 +14,7 @@ def describe_run(run: Run, reports: Sequence[Report]) -> None:
     about = _about(reports)
     results = [report for report in reports if report.holds == Report.Holds.RESULTS]
     run.started = min(report.started for report in results or reports)
+    run.received_at = min(report.received_at for report in reports)
     run.architecture, run.url = about.get("architecture", ""), about.get("url", "")
     run.default_limit = about.get("default_limit")
     # Shards on several machines leave no one host to blame.

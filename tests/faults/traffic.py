@@ -1,0 +1,44 @@
+import threading
+import time
+from contextlib import contextmanager, suppress
+from http.client import HTTPException
+
+from tests.reports import gtest_xml
+
+CASES = 1500
+REPORT = gtest_xml({f"Suite{number // 50}.Case{number}": "passed" for number in range(CASES)})
+
+
+@contextmanager
+def uploading(api, lane):
+    """Uploads run after run in the background, as CI would: sending again until each is acknowledged."""
+    acknowledged, stop = [], threading.Event()
+
+    def send_all():
+        for run in map(str, range(500)):
+            for _ in range(600):
+                with suppress(OSError, HTTPException):
+                    if api.send(REPORT, lane=lane, run=run).status in (200, 202):
+                        acknowledged.append(run)
+                        break
+                time.sleep(0.2)
+            if stop.wait(0.05):
+                return
+
+    thread = threading.Thread(target=send_all)
+    thread.start()
+    try:
+        yield acknowledged
+    finally:
+        stop.set()
+        thread.join()
+
+
+def assert_each_stored_once(api, lane, acknowledged):
+    api.settle()
+    runs = api.list("runs/", lane=lane)
+    assert sorted(run["run"] for run in runs) == sorted(acknowledged)
+    assert all(run["counts"] == {"passed": CASES} for run in runs)
+    assert len(api.list("uploads/", lane=lane, state="stored")) == len(runs)
+    assert api.list("uploads/", lane=lane, state="refused") == []
+    assert api.get(f"lanes/{lane}/")["tests"] == CASES
