@@ -8,7 +8,7 @@ from typing import IO, Any, BinaryIO, cast
 
 import xxhash
 import zstandard
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 from rest_framework.exceptions import Throttled
 
@@ -17,6 +17,7 @@ from ingest.formats.streams import inflated
 from ingest.models import Piece, Upload
 from results.bell import ring_now
 from results.models import Token
+from results.storage.sql import rows
 
 PIECE_BYTES = 4 << 20
 FILES_A_MINUTE = 20_000
@@ -58,6 +59,13 @@ def stage(token: Token, query: dict[str, Any], files: Sequence[tuple[str, Binary
 
 def staged_content(upload: Upload) -> BinaryIO:
     return cast(BinaryIO, zstandard.ZstdDecompressor().stream_reader(cast(BinaryIO, _Pieces(upload))))
+
+
+def give_back_space() -> None:
+    """A burst stages more bytes than its results take, and autovacuum may be minutes away."""
+    [(size,)] = rows("SELECT pg_total_relation_size('ingest_piece')")
+    if size > PIECE_BYTES and not connection.in_atomic_block:
+        rows("VACUUM (SKIP_LOCKED) ingest_piece")
 
 
 class _Pieces:

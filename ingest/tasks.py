@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from ingest.models import Upload
 from ingest.processing import process_next
+from ingest.staging import give_back_space
 from results.refresh.project import refresh_project, stale_projects
 from results.storage.sql import sole_refresher
 
@@ -35,6 +36,7 @@ def _refresh(idle: bool) -> bool:
             continue
         with sole_refresher(project_id) as held:
             if held and (overdue or _burst_is_over(project_id)):
+                give_back_space()
                 refresh_project(project_id)
             elif held:
                 time.sleep(PAUSE_SECONDS)

@@ -43,7 +43,7 @@ class Output(models.Model):
 
     id = models.BigIntegerField(primary_key=True)  # digest of the project and the text
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False, db_constraint=False)
-    text = models.TextField()
+    packed = models.BinaryField()  # zstd; PostgreSQL would compress only texts of over 2 kB
     seen_on = models.DateField()
 
 

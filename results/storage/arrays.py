@@ -43,17 +43,25 @@ def records(dtype: np.dtype[np.void], **columns: NDArray[Any]) -> Records:
 
 def pack(table: Records) -> bytes:
     """Column after column, since like values compress well side by side."""
-    return zstandard.compress(b"".join(table[name].tobytes() for name in table.dtype.names or ()), 1)
+    columns = (np.ascontiguousarray(table[name]) for name in table.dtype.names or ())
+    return zstandard.compress(b"".join(_bytes_of(column).tobytes() for column in columns), 1)
 
 
 def unpack(packed: Binary, dtype: np.dtype[np.void]) -> Records:
-    content = zstandard.decompress(packed)
+    content = np.frombuffer(zstandard.decompress(packed), np.uint8)
     table = np.empty(len(content) // dtype.itemsize, dtype)
-    offset = 0
     for name in dtype.names or ():
-        table[name] = np.frombuffer(content, dtype[name], len(table), offset)
-        offset += dtype[name].itemsize * len(table)
+        column = np.empty(len(table), dtype[name])
+        target = _bytes_of(column)
+        target[:], content = content[: target.size].reshape(target.shape), content[target.size :]
+        table[name] = column
     return table
+
+
+def _bytes_of(column: NDArray[Any]) -> NDArray[np.uint8]:
+    """A view in packing order. Durations and other 4-byte integers go lowest bytes first, since their high bytes hardly vary."""
+    by_value = column.view(np.uint8).reshape(len(column), column.itemsize)
+    return by_value.T if column.dtype == MILLISECONDS else by_value
 
 
 def to_milliseconds(seconds: list[float]) -> NDArray[np.int32]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import zstandard
 from numpy.typing import NDArray
 
 from analytics.outcomes import Outcome
@@ -82,7 +83,9 @@ def load_results(run_ids: Iterable[int], *, durations: bool = True) -> dict[int,
 def output_texts(project_id: int, ids: Iterable[int]) -> dict[int, str]:
     """Texts that retention has dropped are missing."""
     wanted = set(map(int, ids)) - {0}
-    return dict(Output.objects.filter(project_id=project_id, id__in=wanted).values_list("id", "text"))
+    found = Output.objects.filter(project_id=project_id, id__in=wanted).values_list("id", "packed")
+    decompressor = zstandard.ZstdDecompressor()
+    return {pk: decompressor.decompress(packed).decode() for pk, packed in found}
 
 
 def shown_names(name_ids: Iterable[int]) -> dict[int, str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import zstandard
 
 from analytics.causes import cause_of
 from results.lanes import lane_named, mark_stale
@@ -54,7 +55,7 @@ def store_report(project_id: int, arrival: Arrival, *, merge_now: bool = False) 
     return Stored(report, repeat=False)
 
 
-def _cases(project_id: int, arrival: Arrival) -> tuple[Records, dict[int, str]]:
+def _cases(project_id: int, arrival: Arrival) -> tuple[Records, dict[int, bytes]]:
     cases = np.zeros(len(arrival.names), CASE)
     cases["outcome"] = np.frombuffer(arrival.outcomes, np.uint8)
     cases["ms"] = to_milliseconds(arrival.seconds)
@@ -65,17 +66,18 @@ def _cases(project_id: int, arrival: Arrival) -> tuple[Records, dict[int, str]]:
     red = np.flatnonzero(IS_RED[cases["outcome"]] & (cases["output"] != 0)).tolist()
     causes = {text: cause_of(text).key for text in {arrival.outputs[entry] for entry in red}}
     cases["cause"][red] = [causes[arrival.outputs[entry]] for entry in red]
-    return cases, {pk: text for text, pk in ids.items()}
+    compressor = zstandard.ZstdCompressor(level=1)
+    return cases, {pk: compressor.compress(text.encode()) for text, pk in ids.items()}
 
 
-def _store_outputs(project_id: int, outputs: Mapping[int, str]) -> None:
+def _store_outputs(project_id: int, outputs: Mapping[int, bytes]) -> None:
     """Retention goes by `seen_on`, so it is renewed; but only weekly, since each renewal writes the row again."""
     ids = list(outputs)
     for start in range(0, len(ids), OUTPUTS_A_STATEMENT):
         batch = ids[start : start + OUTPUTS_A_STATEMENT]
         rows(
-            "INSERT INTO results_output (id, project_id, text, seen_on)"
-            " SELECT id, %s, text, current_date FROM unnest(%s::bigint[], %s::text[]) u(id, text)"
+            "INSERT INTO results_output (id, project_id, packed, seen_on)"
+            " SELECT id, %s, packed, current_date FROM unnest(%s::bigint[], %s::bytea[]) u(id, packed)"
             " ON CONFLICT (id) DO UPDATE SET seen_on = current_date WHERE results_output.seen_on < current_date - %s",
             project_id,
             sql_array(batch),
