@@ -11,7 +11,8 @@ from results.models import Lane, LaneWeek
 
 Figure = dict[str, Any]
 Trace = dict[str, Any]
-COLOURS = [f"--series-{number}" for number in range(1, 7)]
+Mark = tuple[object, object, str, str]  # x, y, a label, and the page that a click opens
+COLOURS = [f"--series-{number}" for number in range(1, 9)]
 LONGEST_LABEL = 80
 
 
@@ -41,13 +42,17 @@ def line(name: str, x: Sequence[object], y: Sequence[object], colour: str, **sty
     return {"name": label(name), "x": x, "y": y, "mode": mode} | drawn
 
 
-def points(
-    name: str, rows: Sequence[tuple[object, object, str, str]], colour: str, symbol: str, size: int = 8
-) -> Trace:
-    """Each row is x, y, a label, and the page that a click opens."""
+def points(name: str, rows: Sequence[Mark], colour: str, symbol: str, size: int = 8) -> Trace:
     columns = dict(zip(("x", "y", "hovertext", "customdata"), zip(*rows, strict=True), strict=False))
     marker = {"color": colour, "symbol": symbol, "size": size}
-    return {"name": name, "mode": "markers", "hoverinfo": "text", "marker": marker, "visible": bool(rows)} | columns
+    return {
+        "name": name,
+        "mode": "markers",
+        "hoverinfo": "text",
+        "cliponaxis": False,
+        "marker": marker,
+        "visible": bool(rows),
+    } | columns
 
 
 def bars(name: str, heights: Mapping[Any, float], colour: str) -> Trace:

@@ -15,7 +15,8 @@ MODES = [
 
 class OnLaneForm(forms.Form):
     def __init__(self, project: Project, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, label_suffix="", **kwargs)
+        super().__init__(*args, **kwargs)
+        self.label_suffix = ""
         lanes = project.lanes.filter(retired=False)
         lane = forms.ModelChoiceField(lanes, required=False, empty_label="All lanes", to_field_name="name")
         self.fields = {"lane": lane, **self.fields}

@@ -1,6 +1,6 @@
 """Filters and orders for lists. Pages and the API share them, so one query string gives the same rows in both."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db.models import F, QuerySet
@@ -16,7 +16,7 @@ from results.models.decisions import QuarantineQuerySet
 
 
 class WholeNumberFilter(filters.NumberFilter):
-    field_class = forms.IntegerField
+    field_class = forms.IntegerField  # type: ignore[assignment]
 
 
 class Sort(filters.OrderingFilter):
@@ -41,6 +41,10 @@ class LaneFilter(filters.FilterSet):
 
     lane = filters.CharFilter(method="on_lane")
 
+    @property
+    def _project(self) -> Project:
+        return cast(Project, vars(self.request)["project"])
+
     def on_lane(self, queryset: QuerySet[Any], _: str, name: str) -> QuerySet[Any]:
         lane = self._lane(name)
         return queryset.filter(lane=lane) if lane else queryset.none()
@@ -50,8 +54,7 @@ class LaneFilter(filters.FilterSet):
         return queryset
 
     def _lane(self, name: str) -> Lane | None:
-        project: Project = self.request.project
-        return project.lanes.filter(name=lane_slug(name)).first()
+        return self._project.lanes.filter(name=lane_slug(name)).first()
 
 
 class TestFilter(LaneFilter):
@@ -61,7 +64,7 @@ class TestFilter(LaneFilter):
     q = filters.CharFilter("test__name", "icontains", label="Part of a test's name")
 
     def of_test(self, queryset: QuerySet[Any], _: str, name: str) -> QuerySet[Any]:
-        test = the_test_named(self.request.project, name, self._lane(self.form.cleaned_data["lane"]))
+        test = the_test_named(self._project, name, self._lane(self.form.cleaned_data["lane"]))
         return queryset.filter(test=test) if test else queryset.none()
 
 
@@ -99,7 +102,7 @@ class RecommendationFilter(NamedFilter):
     set_aside = filters.BooleanFilter(method="keep", label="Those snoozed, dismissed or taken in hand, instead")
     sort = _sort("priority", "opened_at", "action")
 
-    def filter_queryset(self, queryset: RecommendationQuerySet) -> QuerySet[Any]:
+    def filter_queryset(self, queryset: RecommendationQuerySet) -> QuerySet[Any]:  # type: ignore[override]
         return super().filter_queryset(
             queryset.set_aside() if self.form.cleaned_data.get("set_aside") else queryset.current()
         )
@@ -111,7 +114,7 @@ class QuarantineFilter(NamedFilter):
     released = filters.BooleanFilter(method="keep", label="Past entries instead")
     sort = _sort("created_at", "review_on", "owner")
 
-    def on_lane(self, queryset: QuarantineQuerySet, _: str, name: str) -> QuerySet[Any]:
+    def on_lane(self, queryset: QuarantineQuerySet, _: str, name: str) -> QuerySet[Any]:  # type: ignore[override]
         lane = self._lane(name)
         return queryset.covering(lane) if lane else queryset.none()
 

@@ -31,13 +31,13 @@ def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponseBase
         return redirect("commit", project.slug, whole)
     by_lane = grouped((run.lane.name, run) for run in runs if not run.trial)
     newest = [by_lane[name][0] for name in sorted(by_lane)]
-    found = [(run, one) for run in newest for one in triage(run)]
+    found = [(run, one) for run in newest if run.red or run.retried for one in triage(run)]
     if wants_csv(request):
         rows = (
             (run.lane.name, one.name, one.test_id, one.outcome.label, one.mark.value, one.muted) for run, one in found
         )
         return csv_response("commit", ("lane", "test", "test_id", "outcome", "mark", "muted"), rows)
-    found.sort(key=lambda pair: (pair[1].outcome == Outcome.PASSED, pair[1].mark != Mark.NEW, pair[1].name))
+    found.sort(key=lambda pair: (pair[1].outcome == Outcome.PASSED, list(Mark).index(pair[1].mark), pair[1].name))
     page = paged(request, list(grouped((one.test_id, (run, one)) for run, one in found).values()), 40)
     moved = filters.exclusions_of(project).filter(Q(since_commit=sha) | Q(until_commit=sha, returned=True))
     changes = LimitChange.objects.filter(lane__project=project, commit=sha).select_related("lane", "test")

@@ -66,6 +66,8 @@ def exclusions(request: HttpRequest, project: Project) -> HttpResponseBase:
         "state": state,
         "sort": sort,
         "counts": counts,
+        "has_runs": any(lane.last_run_at for lane in lanes),
+        "anchor": "#ledger",
         "hows": [how.value for how in How],
         "compared": [lane for lane in shown if lane.compared_with],
         "moves": moves[:5],
@@ -119,7 +121,7 @@ def _trend(
     names = {lane.id: lane.name for lane in lanes}
     heights = {(names[week.lane_id], week.monday): week.excluded for week in weeks}
 
-    def marks(verb: str) -> list[tuple[object, object, str, str]]:
+    def marks(verb: str) -> list[charts.Mark]:
         return [
             (
                 monday,

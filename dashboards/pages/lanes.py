@@ -75,6 +75,7 @@ def lane(request: HttpRequest, project: Project, name: str) -> HttpResponseBase:
     context = {
         "lane": lane,
         "health": health_of(project, [lane])[0],
+        "list_forms": ("txt", "cmake", "gtest"),
         "changes": changes[::-1][:10],
         "charts": _charts(project, runs, changes) if runs else {},
         "runs": filters.runs_of(project).filter(lane=lane)[:10],
@@ -90,7 +91,7 @@ def _cell(project: Project, run: Run) -> Cell:
 
 
 def _charts(project: Project, runs: list[Run], changes: list[FactChange]) -> dict[str, charts.Figure]:
-    def marks(chosen: list[Run], height: bool) -> list[tuple[object, object, str, str]]:
+    def marks(chosen: list[Run], height: bool) -> list[charts.Mark]:
         cells = (_cell(project, run) for run in chosen)
         return [(run.at, run.red * height, charts.label(c.title), c.href) for run, c in zip(chosen, cells, strict=True)]
 
@@ -99,7 +100,7 @@ def _charts(project: Project, runs: list[Run], changes: list[FactChange]) -> dic
     times = [run.at for run in full]
     idle = [run.counts.get("skipped", 0) + run.counts.get("disabled", 0) for run in full]
     failing = [
-        charts.line("Failed", [run.at for run in usual], [run.red for run in usual], "--bad", shape="hv")
+        charts.line("Failed", [run.at for run in usual], [run.red for run in usual], "--bad", width=1.25)
         | {"hoverinfo": "skip"},
         charts.points("Red run", marks([run for run in usual if run.red], True), "--bad", "circle", 4)
         | {"showlegend": False},

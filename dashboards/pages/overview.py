@@ -3,22 +3,22 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Max, Min
+from django.db.models import Count, Max, Min, QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 
-from analytics.verdicts import Kind
+from analytics.verdicts import Action, Kind
 from dashboards import charts
 from dashboards.access import project_page
 from dashboards.pages.lanes import health_of
 from dashboards.pages.recommendations import action_counts, folded, items_of
 from dashboards.pages.timeouts import crossing_next
 from results import filters
-from results.models import Lane, LaneWeek, Project
+from results.models import Lane, LaneWeek, Project, Recommendation
 
-ITEMS = 5
+ITEMS = 6
 TREND_WEEKS = 26
 TRENDS = (
     ("flaky", "Flaky tests", "flaky"),
@@ -40,18 +40,28 @@ def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
         filters.findings_of(project).filter(kind=Kind.BROKEN).values("lane__name", "last_good_commit", "since_commit")
     )
     context |= {
-        "items": items_of(project, folds[:ITEMS]),
+        "items": items_of(project, _first_things(advice, folds)),
         "item_count": len(folds),
         "actions": action_counts(advice),
         "health": health_of(project, lanes),
-        "troubled": [lane for lane in lanes if lane.late or lane.warnings],
+        "late": [lane for lane in lanes if lane.late],
+        "warnings": [(lane, warning) for lane in lanes for warning in lane.warnings],
         "last_run_at": max((lane.last_run_at for lane in lanes if lane.last_run_at), default=None),
         "overdue": project.quarantines.overdue().count(),
         "breakages": broken.annotate(tests=Count("id"), began=Min("since")).order_by("-began", "lane__name")[:3],
         "coming": crossing_next(filters.findings_of(project))[:3],
-        "trends": _trends(lanes),
+        "trends": (trends := _trends(lanes)),
+        "has_charts": any(trend["figure"] for trend in trends),
     }
     return render(request, "pages/overview.html", context)
+
+
+def _first_things(advice: QuerySet[Recommendation], folds: list[list[int]]) -> list[list[int]]:
+    """The most pressing items, with room kept for the best of each action: a long backlog of fixes hides no other."""
+    best = advice.exclude(action=Action.TRIAL).order_by("action", "-priority", "group", "id").distinct("action")
+    leads = set(best.values_list("id", flat=True))
+    chosen = sorted(range(len(folds)), key=lambda place: folds[place][0] not in leads)[:ITEMS]
+    return [folds[place] for place in sorted(chosen)]
 
 
 def _trends(lanes: list[Lane]) -> list[dict[str, Any]]:
@@ -62,6 +72,8 @@ def _trends(lanes: list[Lane]) -> list[dict[str, Any]]:
     month_ago = newest - timedelta(weeks=4)
     trends = []
     for field, title, page in TRENDS:
+        if field != "excluded" and not any(lane.last_run_at for lane in lanes):
+            continue  # a git scan knows nothing of these
         now = {week.lane_id: getattr(week, field) or 0 for week in weeks}
         then = {week.lane_id: getattr(week, field) or 0 for week in weeks if week.monday <= month_ago}
         bars = [charts.bars(*series) for series in charts.weekly(lanes, weeks, field)]

@@ -64,10 +64,10 @@ class Item:
         """Each button's reply and words, the recommended one first. They say what a click will do."""
         lead, held = self.lead, vars(self.lead)["held"]
         if lead.action == Action.DISABLE:
-            ways = {SKIP: "Skip", MUTE: "Mute"}
+            ways = {SKIP: "Skip test", MUTE: "Mute test"}
         elif lead.action == Action.RE_ENABLE and held:
             ways = {SKIP: "Re-enable"} | ({MUTE: "Bring back muted"} if held == SKIP else {})
-        elif lead.action == Action.RAISE_TIMEOUT:
+        elif _is_applied_raise(lead):
             return [
                 ("accept", f"Raise all {len(self.ids):,}" if self.others else f"Raise to {duration(lead.timeout or 0)}")
             ]
@@ -76,6 +76,11 @@ class Item:
         if self.others:  # each member keeps the mode that was advised for it
             return [("accept", f"{self.title} all {len(self.ids):,}")]
         return [(f"accept-{mode}", ways[mode]) for mode in sorted(ways, key=lambda mode: mode != (lead.mode or SKIP))]
+
+
+def _is_applied_raise(advice: Recommendation) -> bool:
+    """Only a limit that CTest holds has a CMake line, and can be raised through the lane's list."""
+    return advice.action == Action.RAISE_TIMEOUT and bool(advice.paste)
 
 
 def folded(rows: QuerySet[Recommendation], apart: bool = False) -> list[list[int]]:
@@ -158,6 +163,6 @@ def _sequel(verb: str, chosen: list[Recommendation]) -> str:
         return " What you dismiss stays away until its evidence changes."
     if verb != "accept":
         return ""
-    if Recommendation.objects.filter(id__in=[one.id for one in chosen if one.action != Action.RAISE_TIMEOUT]).exists():
+    if Recommendation.objects.filter(id__in=[one.id for one in chosen if not _is_applied_raise(one)]).exists():
         return " What is left for you to do is listed under Set aside."
     return " CI picks it up with the lane's list on its next run. The Quarantine page has the record."

@@ -70,9 +70,11 @@ def _limit_changes(project: Project) -> QuerySet[LimitChange]:
 
 def _described(project: Project, changes: QuerySet[LimitChange], shown: Sequence[LimitChange]) -> dict[str, Any]:
     months = changes.order_by().values_list(TruncMonth("at"))
-    counts = list(months.annotate(up=Count("id", Q(new__gt=F("old"))), down=Count("id", Q(new__lt=F("old")))))
-    raised = charts.bars("Raised (up)", {month: up for month, up, _ in counts if up}, "--slow")
-    cut = charts.bars("Cut (down)", {month: -down for month, _, down in counts if down}, "--good")
+    # Commits, since one that sets a thousand limits would flatten the rest.
+    raises, cuts = (Count("commit", way, distinct=True) for way in (Q(new__gt=F("old")), Q(new__lt=F("old"))))
+    counts = list(months.annotate(up=raises, down=cuts))
+    raised = charts.bars("Commits that raised a limit", {month: up for month, up, _ in counts if up}, "--slow")
+    cut = charts.bars("Commits that cut one, downwards", {month: -down for month, _, down in counts if down}, "--good")
     return {
         "changes": shown,
         "subjects": subjects(project, (change.commit for change in shown)),
@@ -85,7 +87,7 @@ def _against_limits(project: Project, findings: Sequence[Finding]) -> charts.Fig
     if not timed:
         return None
 
-    def marks(kind: Kind) -> list[tuple[object, object, str, str]]:
+    def marks(kind: Kind) -> list[charts.Mark]:
         return [
             (
                 limit,

@@ -75,7 +75,7 @@ def source_link(context: RequestContext, file: str, line: int | None) -> str:
 @register.simple_tag(takes_context=True)
 def tab(context: RequestContext, text: str, parameter: str, value: str, count: int | None = None) -> str:
     """The view puts the value in force into the context, under the parameter's name."""
-    href = _with(context.request.GET, **{parameter: value, "sort": ""})
+    href = _with(context.request.GET, **{parameter: value, "sort": ""}) + str(context.get("anchor", ""))
     current = format_html(' aria-current="{}"', "page") if context[parameter] == value else ""
     counter = format_html(' <span class="badge">{}</span>', f"{count:,}") if count else ""
     return format_html('<a href="{}"{}>{}{}</a>', href, current, text, counter)
@@ -84,18 +84,18 @@ def tab(context: RequestContext, text: str, parameter: str, value: str, count: i
 @register.simple_tag(takes_context=True)
 def sortable(context: RequestContext, text: str, first: str, style: str = "") -> str:
     """A column's heading. `first` is the order that the first click gives."""
-    field, current = first.lstrip("-"), context.request.GET.get("sort") or context.get("sort", "")
+    field, current = first.lstrip("-"), context.request.GET.get("sort") or str(context.get("sort"))
     direction = {field: "ascending", f"-{field}": "descending"}.get(current)
     following = first if not direction else f"-{field}" if direction == "ascending" else field
     state = format_html(' aria-sort="{}"', direction) if direction else ""
-    href = _with(context.request.GET, sort=following)
+    href = _with(context.request.GET, sort=following) + str(context.get("anchor", ""))
     return format_html('<th class="{}"{}><a href="{}">{}</a></th>', style, state, href, text)
 
 
 @register.simple_tag(takes_context=True)
 def api_link(context: RequestContext, path: str) -> str:
     """The same rows as JSON."""
-    query = _with(context.request.GET, **context.get("api_query", {}))
+    query = _with(context.request.GET, **context.get("api_query") or {})
     return f"/api/v1/projects/{context['project'].slug}/{path}/{query}"
 
 

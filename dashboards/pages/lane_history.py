@@ -1,0 +1,89 @@
+"""One test's past on one lane: its outcomes, and its durations against the limit."""
+
+from bisect import bisect
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from django.urls import reverse
+
+from analytics.outcomes import EXECUTED, Outcome
+from analytics.wording import duration, short
+from dashboards import charts
+from dashboards.history import fact_changes
+from dashboards.templatetags.figures import RETRIED, Cell, stamp
+from results.models import Exclusion, Finding, Lane, LimitChange
+from results.storage.reading import Result
+
+FAR_LIMIT = 20  # a limit so many times the slowest run would flatten the chart
+
+
+def state_of(result: Result) -> str:
+    if result.red_attempts and result.run.outage:
+        return "outage"
+    return RETRIED if result.red_attempts and result.outcome == Outcome.PASSED else result.outcome.label
+
+
+@dataclass(frozen=True)
+class LaneHistory:
+    lane: Lane
+    results: list[Result]  # oldest first
+    findings: list[Finding]
+    exclusion: Exclusion | None
+    limit_changes: list[LimitChange]
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        runs, cells = reverse("runs", args=[self.lane.project.slug]), []
+        for result in self.results:
+            run, state = result.run, state_of(result)
+            took = f" in {duration(result.seconds)}" if result.outcome in EXECUTED and result.seconds else ""
+            title = f"{stamp(run.at)} {short(run.commit)}{' (trial)' * run.trial}: {state}{took}"
+            cells.append(Cell(state, title, f"{runs}{run.id}/"))
+        return cells
+
+    @property
+    def last_failure(self) -> Result | None:
+        return next((one for one in reversed(self.results) if _counts_against(one)), None)
+
+    @property
+    def clean_runs(self) -> int:
+        since = takewhile(lambda one: not _counts_against(one), reversed(self.results))
+        return sum(one.outcome == Outcome.PASSED and not one.red_attempts for one in since)
+
+    @cached_property
+    def limits(self) -> list[float | None]:
+        """For each result. An inventory may come with only some runs, so a test's own limit holds until it changes."""
+        known = [(one.at, one.old, one.new) for one in self.limit_changes]
+        known += [(one.run.at, one.limit, one.limit) for one in self.results if one.limit != one.run.default_limit]
+        known.sort(key=lambda event: event[0])
+        judged = next((one.limit for one in self.findings if one.limit), None)
+        times, values = [at for at, _, _ in known], [known[0][1] if known else judged, *(new for _, _, new in known)]
+        return [values[bisect(times, one.run.at)] or one.limit or self.lane.default_limit for one in self.results]
+
+    def figure(self) -> charts.Figure | None:
+        pairs = zip(self.results, self.cells, strict=True)
+        timed = [(one, cell) for one, cell in pairs if one.outcome in EXECUTED and one.seconds is not None]
+        if not timed:
+            return None
+
+        def marks(*states: str) -> list[charts.Mark]:
+            return [(one.run.at, one.seconds, charts.label(c.title), c.href) for one, c in timed if c.state in states]
+
+        traces = [
+            charts.points("Passed", marks("passed", RETRIED), "--pass", "circle", 5),
+            charts.points("Failed", marks("failed", "crashed"), "--bad", "x"),
+            charts.points("Timed out", marks("timeout"), "--slow", "triangle-up"),
+            charts.points("Outage", marks("outage"), "--accent", "diamond-open"),
+        ]
+        ceiling = FAR_LIMIT * max(one.seconds or 0 for one, _ in timed)
+        drawn = [limit if limit and limit <= ceiling else None for limit in self.limits]
+        if any(drawn):
+            times = [one.run.at for one in self.results]
+            traces.append(charts.line("Limit", times, drawn, "--bad", dash="dot", shape="hv", width=1.5))
+        changes = fact_changes([one.run for one in self.results if one.run.tracked])
+        return charts.figure(traces, changes, yaxis={"ticksuffix": " s"})
+
+
+def _counts_against(result: Result) -> bool:
+    return bool(result.red_attempts) and not result.run.outage
