@@ -37,7 +37,8 @@ class Ctest:
         folder = self.given.value("--test-dir")
         self.build = Path(folder or (self._folder_of_preset(configured) if self.has_preset else ".")).resolve()
         # ctest before 3.20 silently ignores --test-dir, and with -T some versions ignore a preset's folder.
-        self.cwd, self.place = (None, ["--test-dir", str(self.build)]) if self.has_preset else (self.build, [])
+        self.cwd = None if self.has_preset else self.build
+        self.place = ["--test-dir", str(self.build)] if self.has_preset else []
         configured += self.place
         if not (self.build / TOP_FILE).is_file():
             raise ClientError(f"{self.build} has no {TOP_FILE}. Name the build folder: -- --test-dir build")

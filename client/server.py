@@ -62,7 +62,12 @@ class Server:
         return self._call(path, query, None, {}, PATIENCE)
 
     def post(
-        self, path: str, query: Mapping[str, Any], body: Iterable[bytes], headers: Mapping[str, str], patience: float
+        self,
+        path: str,
+        query: Mapping[str, Any],
+        body: bytes | Iterable[bytes],
+        headers: Mapping[str, str],
+        patience: float,
     ) -> dict[str, Any]:
         """The body must bear being read again."""
         self.require_token()
@@ -76,7 +81,7 @@ class Server:
         self,
         path: str,
         query: Mapping[str, Any],
-        body: Iterable[bytes] | None,
+        body: bytes | Iterable[bytes] | None,
         headers: Mapping[str, str],
         patience: float,
     ) -> dict[str, Any]:

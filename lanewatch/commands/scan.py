@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 from dataclasses import asdict
 from pathlib import Path
@@ -10,11 +9,14 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from client import server
+from client.console import ClientError
 from ingest.scan import ScanError, display
 from ingest.scan.git import open_repository
 from ingest.scan.history import History
-from ingest.scan.send import Destination
 from ingest.scan.snapshot import scan
+
+SENDING_SECONDS = 300
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--history", action="store_true", help="list the commits that changed exclusions or timeouts")
     parser.add_argument("--send", action="store_true", help="send the history to a project, with LANEWATCH_TOKEN")
-    parser.add_argument("--url", default=os.environ.get("LANEWATCH_URL"), help="the server (default: LANEWATCH_URL)")
-    parser.add_argument(
-        "--project", default=os.environ.get("LANEWATCH_PROJECT"), help="its project (default: LANEWATCH_PROJECT)"
-    )
+    server.add_arguments(parser)
     parser.add_argument("--lane", default="", help="the lane that is built with the flag on")
 
 
@@ -37,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     try:
         _scan(arguments, notes)
-    except ScanError as error:
+    except (ScanError, ClientError) as error:
         notes.print(f"lanewatch scan: {error}")
         return 1
     except KeyboardInterrupt:
@@ -51,7 +50,8 @@ def _scan(arguments: argparse.Namespace, notes: Console) -> None:
         raise ScanError(f"--flag takes a variable's name alone, such as WITH_COVERAGE, not {flag}")
     destination = None
     if arguments.send:
-        destination = Destination(arguments.url, arguments.project, os.environ.get("LANEWATCH_TOKEN", "").strip())
+        destination = server.Server(arguments.url, arguments.project)
+        destination.require_token()
     events = None
     with open_repository(arguments.repository) as repository:
         tip = repository.resolve(arguments.rev)
@@ -78,5 +78,6 @@ def _scan(arguments: argparse.Namespace, notes: Console) -> None:
             display.history(page, events or [])
         display.snapshot(page, snapshot, flag, tip)
     if destination:
-        answer = destination.send(flag, arguments.lane, events or [])
+        body = json.dumps({"flag": flag, "lane": arguments.lane, "events": events}, default=asdict).encode()
+        answer = destination.post("scans/", {}, body, {"Content-Type": "application/json"}, SENDING_SECONDS)
         notes.print(f"Sent to lane {answer['lane']}: {answer['added']} new, {answer['known']} already known.")

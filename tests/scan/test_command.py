@@ -36,7 +36,7 @@ def test_a_shallow_clone_is_scanned_but_not_sent(repo, command, tmp_path, monkey
     code, out, errors = command(tmp_path / "shallow", "--history")
     assert (code, "excludes 1 test" in out, "--unshallow" in errors) == (0, True, True)
     monkeypatch.setenv("LANEWATCH_TOKEN", "secret")
-    monkeypatch.setattr("ingest.scan.send.Destination.send", lambda *_: pytest.fail("sent"))
+    monkeypatch.setattr("client.server.Server.post", lambda *_: pytest.fail("sent"))
     code, _, errors = command(tmp_path / "shallow", "--send", "--url", "https://example.invalid", "--project", "p")
     assert (code, "shallow" in errors) == (1, True)
 
@@ -48,7 +48,7 @@ def test_a_shallow_clone_is_scanned_but_not_sent(repo, command, tmp_path, monkey
         (".", [], "not a git repository"),
         ("repo", ["--rev", "nope"], "no commit nope"),
         ("repo", ["--flag", "COV=ON"], "name alone"),
-        ("repo", ["--send"], "LANEWATCH_TOKEN"),
+        ("repo", ["--send"], "LANEWATCH_URL"),
     ],
 )
 def test_mistakes_are_named(command, tmp_path, place, options, message):

@@ -55,10 +55,10 @@ def test_a_refusal_is_shown(repo, command, server):
 
 
 def test_a_redirect_does_not_get_the_token(repo, command, server):
-    server.answers = [(302, {}), (200, {})]
+    server.answers = [(302, {})]
     code, _, errors = command(repo.path, "--send")
     assert (code, "redirects" in errors) == (1, True)
-    assert [authorization for _, authorization, _ in server.requests] == ["Bearer secret", None]
+    assert [authorization for _, authorization, _ in server.requests] == ["Bearer secret"]
 
 
 def test_a_real_server_adds_only_what_is_new(repo, command, served, monkeypatch):
