@@ -108,6 +108,21 @@ def test_a_namesake_is_neither_skipped_nor_muted(job):
     assert job(*CTEST, FAIL="fft").code == 8
 
 
+def test_an_accepted_raise_is_applied_until_the_project_raises_further(job):
+    def limit_in_force(own):
+        build(job, "slow", more=f"set_tests_properties(slow PROPERTIES TIMEOUT {own})")
+        assert job(*CTEST, "--commit", "raised", "--branch", "main").code == 0
+        history = job.api.list(f"tests/{advice['test_id']}/history/", lane=job.lane)
+        return history[0]["limit"]
+
+    for number in range(8):
+        job.api.run(number, {"slow": ("passed", 9.5)}, lane=job.lane, timeout=10)
+    job.api.settle()
+    [advice] = job.api.list("recommendations/", lane=job.lane)
+    job.api.post(f"recommendations/{advice['id']}/accept/")
+    assert [limit_in_force(10), limit_in_force(90)] == [advice["timeout"], 90]
+
+
 def test_retries_are_uploaded(job):
     build(job, "second try", "sound")
     ended = job(*CTEST, "--repeat", "until-pass:3", ONCE="second try")

@@ -54,6 +54,7 @@ def test_without_the_server_the_cached_list_holds_and_reports_are_sent_later(job
     job.quarantine("Ring.First", mode="mute")
     job("gtest", "--", cases)
 
+    stub.statuses += [407] * 9  # a proxy that lets nothing through, which is not worth waiting for
     ended = job("gtest", "--commit", "away", "--", cases, FAIL="Ring.First", GROWN="1", http_proxy=stub.url)
     assert ended.code == 1
     assert "cached quarantine list, which is 0 minutes old" in ended.said

@@ -79,3 +79,12 @@ def test_names_stay_text_in_markdown_and_a_comment_stays_short(api):
     assert ": `a # [b](http://c)` (failed" in comment
     assert "222 more" in comment
     assert len(comment) < 65_536
+
+
+def test_an_outage_is_marked_and_still_blocks(api):
+    names = [f"kernel_{number}" for number in range(60)]
+    for number in range(6):
+        api.run(number, dict.fromkeys(names, "passed"))
+    down = dict.fromkeys(names, ("failed", 0.1, "CUDA error: no CUDA-capable device is detected"))
+    verdict = api.get(f"runs/{api.run(6, down, wait=1)['run_id']}/verdict.json")
+    assert set(marks(verdict).values()) == {("outage", True)}
