@@ -33,6 +33,7 @@ _VALUE_COMMENT = re.compile(r"(\w+) *# ?GetParam\(\) ?= ?(.*)", re.DOTALL)
 _TYPE_COMMENT = re.compile(r"(?:(?<=<)[\w/]+/|(?<=/))\w+\.  # TypeParam = ")  # CMake 3 leaves it on a named type
 _TYPED = re.compile(r'([^<\s"(]*\.\w+)<(.+)>([^>]*)')
 _TYPED_IN_SUITE = re.compile(r"([\w./-]+)/([^/]+)\.(?!(?:py|sh|c|cc|cpp|cu|cmake|txt|exe|test)$)(\w+)")
+_CPP_TYPE = re.compile(r"[<:]|^(?:\d+|[A-Z]\w*|__\w+|\w*(?:int|long|short|char|bool|half|float|double))$")
 
 
 class Identity(NamedTuple):
@@ -144,7 +145,9 @@ def _discovered(name: str, gtest_name: str, position: str) -> tuple[str, str, st
         return _value_key(family, value, position), shown, family, value
     if typed := _TYPED_IN_SUITE.fullmatch(name):
         family = f"{typed[1]}.{typed[3]}"
-        return _type_key(family, typed[2], position), name, family, typed[2]
+        key = _type_key(family, typed[2], position)
+        # A path such as examples/melt.lua has the same shape.
+        return (key, name, family, typed[2]) if gtest_name or _CPP_TYPE.search(typed[2]) else (key, name, "", "")
     return name, name, "", ""
 
 

@@ -17,12 +17,14 @@ SCOPES_BY_ROLE = {Role.VIEWER: frozenset({Scope.READ}), Role.MAINTAINER: frozens
 def issue_token(project: Project, name: str, scopes: Iterable[str]) -> str:
     """The secret, which is shown once and never stored."""
     secret = f"lw_{secrets.token_urlsafe(32)}"
-    Token.objects.create(project=project, name=name, digest=_digest(secret), hint=secret[:7], scopes=list(scopes))
+    Token.objects.create(project=project, name=name, digest=secret_digest(secret), hint=secret[:7], scopes=list(scopes))
     return secret
 
 
 def token_for(secret: str) -> Token | None:
-    token = next(iter(Token.objects.select_related("project").filter(digest=_digest(secret), revoked_at=None)), None)
+    token = next(
+        iter(Token.objects.select_related("project").filter(digest=secret_digest(secret), revoked_at=None)), None
+    )
     if token and token.used_on != (today := timezone.now().date()):
         Token.objects.filter(id=token.id).update(used_on=today)
     return token
@@ -50,6 +52,6 @@ def policy_of(project: Project) -> Policy:
     return Policy(**project.policy)
 
 
-def _digest(secret: str) -> str:
+def secret_digest(secret: str) -> str:
     """The secret is random and long, so a slow hash would add nothing."""
     return hashlib.sha256(secret.encode()).hexdigest()

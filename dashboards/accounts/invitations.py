@@ -1,6 +1,5 @@
 """One-time links: into a project, or to become the first administrator. Only their digests are stored."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -14,6 +13,7 @@ from dashboards.accounts.users import set_administrator
 from dashboards.mail import link
 from dashboards.models import Invitation
 from results.models import Project
+from results.projects import secret_digest
 
 LIFETIME = timedelta(days=7)
 
@@ -31,7 +31,7 @@ def invite(project: Project, email: str, role: str, by: User) -> str:
 
 
 def open_invitations(secret: str) -> QuerySet[Invitation]:
-    found = Invitation.objects.filter(digest=_digest(secret), expires_at__gt=timezone.now())
+    found = Invitation.objects.filter(digest=secret_digest(secret), expires_at__gt=timezone.now())
     return found.exclude(project=None) if _has_administrator() else found
 
 
@@ -46,13 +46,9 @@ def redeem(invitation: Invitation, user: User) -> None:
 
 def _issue(**terms: object) -> str:
     secret = secrets.token_urlsafe(32)
-    Invitation.objects.create(digest=_digest(secret), expires_at=timezone.now() + LIFETIME, **terms)
+    Invitation.objects.create(digest=secret_digest(secret), expires_at=timezone.now() + LIFETIME, **terms)
     return secret
 
 
 def _has_administrator() -> bool:
     return User.objects.filter(is_superuser=True).exists()
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from analytics import verdicts
 from analytics.verdicts import How
-from results.models import IntendedExclusion, Lane, ScanEvent, Test
+from results.models import IntendedExclusion, Lane, Run, ScanEvent, Test
 
 NEVER = datetime.max.replace(tzinfo=UTC)
 
@@ -31,6 +31,7 @@ class Ledger:
     def __init__(self, lane: Lane) -> None:
         self.spells = [Spell(**row) for row in lane.exclusions.values(*(field.name for field in fields(Spell)))]
         self._scanned = _scanned_spells(lane)
+        self._has_reports = Run.objects.filter(project=lane.project_id).exists()
 
     def carried_into(self, settled: datetime | None) -> list[Spell]:
         """The spells that a window cannot work out for itself, one per test."""
@@ -44,6 +45,8 @@ class Ledger:
     def take(self, judged: Iterable[verdicts.Exclusion], settled: datetime | None) -> None:
         """Replaces what is not settled with an analysis's view of it."""
         fresh = [Spell(**vars(one)) for one in judged if not settled or settled < (one.until or NEVER)]
+        if not self._has_reports:  # a scan alone cannot tell where else a test runs
+            fresh = [replace(spell, runs_nowhere=False) for spell in fresh]
         by_test = defaultdict(list)
         for spell in self._ended_by(settled) + fresh:
             by_test[spell.test_id].append(spell)

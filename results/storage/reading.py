@@ -60,7 +60,7 @@ class Result(NamedTuple):
     run: Run
     outcome: Outcome  # ABSENT when the run did not have the test
     seconds: float | None
-    limit: float | None  # as that run stated it; inf is no limit
+    limit: float | None  # as that run, or the last one given that stated limits, had it; inf is no limit
     red_attempts: list[Attempt]
 
 
@@ -110,17 +110,17 @@ def results_of_test(test_id: int, runs: Sequence[Run]) -> list[Result]:
         FROM cells
     """
     cells = {run_id: cell for run_id, *cell in rows(query, sql_array(run.id for run in runs), test_id)}
-    limits = _limits_of(test_id, {cell[3] for cell in cells.values()} - {None})
+    limits = _limits_in_force(test_id, runs, {run_id: cell[3] for run_id, cell in cells.items() if cell[3]})
     results = []
     for run in runs:
-        place, outcome, duration, limit_set, failures = cells.get(run.id, [None] * 5)
+        place, outcome, duration, _, failures = cells.get(run.id, [None] * 5)
         red = np.frombuffer(failures or b"", FAILURE)
         attempts = [
             Attempt(Outcome(code), _seconds(ms), output, cause)
             for _, code, ms, output, cause in (red[red["position"] == place].tolist() if failures else ())
         ]
         seconds = _seconds(int.from_bytes(duration, "little", signed=True)) if duration else None
-        results.append(Result(run, Outcome(outcome or 0), seconds, limits.get(limit_set, run.default_limit), attempts))
+        results.append(Result(run, Outcome(outcome or 0), seconds, limits[run.id], attempts))
     return results
 
 
@@ -166,8 +166,21 @@ def _recency(lane: Lane, run: Run | None, name_ids: list[int]) -> dict[int, int]
     return recency
 
 
-def _limits_of(test_id: int, limit_set_ids: set[int]) -> dict[int | None, float]:
-    limits: dict[int | None, float] = {}
+def _limits_in_force(test_id: int, runs: Sequence[Run], limit_sets: dict[int, int]) -> dict[int, float | None]:
+    """By run id. An inventory may come with only some runs, so what the tracked branch stated last still holds."""
+    stated = _limits_of(test_id, set(limit_sets.values()))
+    in_force: dict[int, float | None] = {}
+    by_lane: dict[int, float | None] = {}
+    for run in sorted(runs, key=lambda run: (run.at, run.started)):
+        own = stated.get(limit_sets[run.id]) if run.id in limit_sets else by_lane.get(run.lane_id)
+        in_force[run.id] = own or run.default_limit
+        if run.tracked:
+            by_lane[run.lane_id] = own
+    return in_force
+
+
+def _limits_of(test_id: int, limit_set_ids: set[int]) -> dict[int, float]:
+    limits: dict[int, float] = {}
     for pk, packed in rows(
         "SELECT id, limits FROM results_limitset WHERE id = ANY(%s::bigint[])", sql_array(limit_set_ids)
     ):

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from results.models import Run
+from results.models import Lane, Run
 from results.storage.reading import load_results, output_texts
 from tests.reports import ctest_inventory, ctest_xml, gtest_xml
 from tests.server.corpus import results_of, sample
@@ -114,7 +114,9 @@ def test_unknown_commits_pull_requests_and_trials_never_share_a_run(api):
 
 def test_an_inventory_gives_limits_and_no_results(api):
     api.upload(ctest_inventory({"gemm": 137, "fft": None, "lost": 5}), run="1")
-    run_id = api.upload(ctest_xml({"gemm": "passed", "fft": "passed"}), run="1", timeout=60, wait=1)["run_id"]
+    for run in "12":
+        run_id = api.upload(ctest_xml({"gemm": "passed", "fft": "passed"}), run=run, timeout=60, wait=1)["run_id"]
+    Lane.objects.update(tracked_branch="")
     limits = {one["test"]: api.list(f"tests/{one['test_id']}/history/")[0]["limit"] for one in results_of(api, run_id)}
     assert limits == {"gemm": 137, "fft": 60}
 

@@ -39,6 +39,7 @@ def test_a_scan_alone_gives_a_ledger_a_trend_and_limit_changes(api):
     assert send(api) == {"lane": "with-coverage", "added": 0, "known": 5}
     [current] = api.list("exclusions/")
     assert (current["test"], current["since_commit"], current["line"]) == ("reshard", "c-400", 21)
+    assert not current["runs_nowhere"]
     assert [(one["test"], one["returned"]) for one in api.list("exclusions/", state="ended")] == [("unique", True)]
     assert max(week["excluded"] for week in api.list("trends/")) == 2
     assert [one["new"] for one in api.list("limit-changes/")] == [400]
