@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from client.console import ClientError
+from client.job import FOUND_OUT, OPTIONAL
 
 SELECTING = {
     *("-R", "--tests-regex", "-E", "--exclude-regex", "-L", "--label-regex", "-LE", "--label-exclude"),
@@ -21,6 +22,8 @@ UNSUPPORTED = {
     *("-T", "--test-action", "-D", "--dashboard", "-S", "--script", "-SP", "--script-new-process"),
     *("--build-and-test", "-N", "--show-only", "--print-labels", "--list-presets", "--help", "--version"),
 }
+# ctest before 3.30 would silently ignore these.
+OURS = {f"--{name}" for name in (*FOUND_OUT, *OPTIONAL, "lane", "url", "project", "coverage", "fact", "budget")}
 ALWAYS_VALUED = (SELECTING - {"-U", "--union", "--rerun-failed"}) | CONFIGURING
 
 
@@ -38,6 +41,8 @@ class CtestArguments:
                 given.append(value)
             if (name, value.lower()) in TEST_STEP:
                 continue
+            if name in OURS:
+                raise ClientError(f"{name} is an option of Lanewatch's, so it goes before the --.")
             if name in UNSUPPORTED:
                 raise ClientError(f"ctest {name} cannot be wrapped. Run it yourself, then use `lanewatch upload`.")
             self._options.append((name, value, given))

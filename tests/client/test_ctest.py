@@ -63,8 +63,10 @@ def test_a_muted_failure_excuses_nothing_else(job):
     assert job(*CTEST).code == 8
 
 
-@pytest.mark.parametrize("arguments", [(*CTEST, "-R", "nothing"), ("ctest",), (*CTEST, "-S", "script.cmake")])
-def test_running_nothing_is_red(job, arguments):
+@pytest.mark.parametrize(
+    "arguments", [(*CTEST, "-R", "nothing"), ("ctest",), (*CTEST, "-S", "script.cmake"), (*CTEST, "--pr", "7")]
+)
+def test_an_empty_selection_or_a_wrong_option_is_red(job, arguments):
     build(job, "sound")
     assert job(*arguments).code == 1
     assert job.ran == []
@@ -111,7 +113,7 @@ def test_a_namesake_is_neither_skipped_nor_muted(job):
 def test_an_accepted_raise_is_applied_until_the_project_raises_further(job):
     def limit_in_force(own):
         build(job, "slow", more=f"set_tests_properties(slow PROPERTIES TIMEOUT {own})")
-        assert job(*CTEST, "--commit", "raised", "--branch", "main").code == 0
+        assert job(*CTEST).code == 0
         history = job.api.list(f"tests/{advice['test_id']}/history/", lane=job.lane)
         return history[0]["limit"]
 
