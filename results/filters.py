@@ -10,7 +10,7 @@ from django_filters.constants import EMPTY_VALUES
 from analytics.verdicts import Action, How, Kind
 from results.lanes import lane_slug
 from results.lookup import the_test_named
-from results.models import Exclusion, Finding, Lane, Project, Quarantine, Recommendation, Run
+from results.models import Exclusion, Finding, Lane, Project, Quarantine, RaisedLimit, Recommendation, Run
 from results.models.advice import RecommendationQuerySet
 from results.models.decisions import QuarantineQuerySet
 
@@ -157,6 +157,12 @@ def recommendations_of(project: Project) -> RecommendationQuerySet:
     """Those set aside too: narrow it with `current()` or RecommendationFilter."""
     return (
         Recommendation.objects.filter(lane__project=project).select_related("lane").order_by("-priority", "group", "id")
+    )
+
+
+def raised_limits_of(project: Project) -> QuerySet[RaisedLimit]:
+    return (
+        RaisedLimit.objects.filter(lane__project=project).select_related("lane", "test").order_by("-created_at", "id")
     )
 
 

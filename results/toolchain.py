@@ -5,7 +5,21 @@ from collections.abc import Sequence
 from results.models import Run
 
 TOOLCHAIN_FACTS = frozenset(
-    {"toolchain", "compiler", "gcc", "clang", "msvc", "nvcc", "cuda", "cudnn", "nccl", "tensorrt", "rocm", "hip"}
+    {
+        "toolchain",
+        "compiler",
+        "compiler_version",
+        "gcc",
+        "clang",
+        "msvc",
+        "nvcc",
+        "cuda",
+        "cudnn",
+        "nccl",
+        "tensorrt",
+        "rocm",
+        "hip",
+    }
 )
 
 

@@ -42,10 +42,7 @@ def quarantine(request: HttpRequest, project: Project) -> HttpResponseBase:
 
 @project_page()
 def raised_limits(request: HttpRequest, project: Project) -> HttpResponseBase:
-    every = (
-        RaisedLimit.objects.filter(lane__project=project).select_related("lane", "test").order_by("-created_at", "id")
-    )
-    rows = filtered(request, filters.TestFilter, every)
+    rows = filtered(request, filters.TestFilter, filters.raised_limits_of(project))
     if wants_csv(request):
         return export("raised-limits", rows, "lane__name test__name test_id seconds created_at")
     return render(request, "pages/raised_limits.html", {"page": paged(request, rows)})

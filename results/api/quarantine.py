@@ -14,7 +14,7 @@ from results import decisions, filters
 from results.api.access import ProjectView
 from results.api.fields import OnLaneSerializer
 from results.lookup import the_test_named
-from results.models import Decision, IntendedExclusion, Lane, Quarantine, Test
+from results.models import Decision, IntendedExclusion, Lane, Quarantine, RaisedLimit, Test
 from results.quarantine import MOST_IMPORTED, Terms, amend, import_list, names_in, quarantine, release
 
 
@@ -145,6 +145,32 @@ class IntendedList(IntendedView, ListAPIView[IntendedExclusion]):
 class Intended(IntendedView, DestroyAPIView[IntendedExclusion]):
     def perform_destroy(self, instance: IntendedExclusion) -> None:
         decisions.unintend(instance, self.actor)
+
+
+class RaisedLimitSerializer(OnLaneSerializer):
+    test = serializers.CharField(source="test.name")
+
+    class Meta:
+        model = RaisedLimit
+        fields = ["id", "lane", "test", "test_id", "seconds", "created_at"]
+
+
+class RaisedLimitView(ProjectView):
+    """Accepted timeout raises, which each lane's CMake list applies. DELETE withdraws one."""
+
+    serializer_class = RaisedLimitSerializer
+
+    def rows(self) -> QuerySet[RaisedLimit]:
+        return filters.raised_limits_of(self.project)
+
+
+class RaisedLimits(RaisedLimitView, ListAPIView[RaisedLimit]):
+    filterset_class = filters.TestFilter
+
+
+class OneRaisedLimit(RaisedLimitView, DestroyAPIView[RaisedLimit]):
+    def perform_destroy(self, instance: RaisedLimit) -> None:
+        decisions.withdraw_raise(instance, self.actor)
 
 
 class DecisionSerializer(OnLaneSerializer):

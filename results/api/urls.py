@@ -19,6 +19,8 @@ urlpatterns = [
     path("quarantine/<int:pk>/", quarantine.Entry.as_view()),
     path("intended-exclusions/", quarantine.IntendedList.as_view()),
     path("intended-exclusions/<int:pk>/", quarantine.Intended.as_view()),
+    path("raised-limits/", quarantine.RaisedLimits.as_view()),
+    path("raised-limits/<int:pk>/", quarantine.OneRaisedLimit.as_view()),
     path("decisions/", quarantine.Decisions.as_view()),
     path("runs/", runs.Runs.as_view()),
     path("runs/<int:pk>/", runs.OneRun.as_view()),

@@ -59,7 +59,7 @@ def unpack(packed: Binary, dtype: np.dtype[np.void]) -> Records:
 
 
 def _bytes_of(column: NDArray[Any]) -> NDArray[np.uint8]:
-    """A view in packing order. Durations and other 4-byte integers go lowest bytes first, since their high bytes hardly vary."""
+    """A view in packing order. 4-byte integers go lowest bytes first, since their high bytes hardly vary."""
     by_value = column.view(np.uint8).reshape(len(column), column.itemsize)
     return by_value.T if column.dtype == MILLISECONDS else by_value
 

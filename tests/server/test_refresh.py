@@ -87,3 +87,9 @@ def test_a_slow_test_gets_a_limit_and_a_guarded_line_to_paste(api, burst):
     assert (item["action"], item["timeout"] > 140) == ("raise-timeout", True)
     assert f"if(TEST [=[{name}]=])" in item["paste"]
     assert [(one["old"], one["new"], one["commit"]) for one in api.list("limit-changes/")] == [(100, 120, "c3")]
+
+    api.post(f"recommendations/{item['id']}/accept/")
+    [raised] = api.list("raised-limits/")
+    assert (raised["seconds"], api.list("recommendations/")) == (item["timeout"], [])
+    api.call("DELETE", f"raised-limits/{raised['id']}/")
+    assert [one["action"] for one in api.list("recommendations/")] == ["raise-timeout"]
