@@ -7,6 +7,7 @@ from xxhash import xxh3_64_intdigest
 
 VERSION = 1  # part of every key, so that causes grouped by different rules never merge
 HEADLINE_LENGTH = 200
+KEY_LENGTH = 250
 
 # Best first: a fault of the device or process explains the assertions that fail after it.
 MARKERS = (
@@ -35,6 +36,9 @@ BOILERPLATE = re.compile(
 )
 PREFIX = re.compile(r"^(?:\S+\(\d+\): error: |==\d+== ?|E +)")
 CRASH = re.compile(r"(SEGFAULT|SegFault|ILLEGAL|NUMERICAL|Timeout|(?:Child|Subprocess) \w+)\n(?=\S)")
+UNFINISHED = (",", ", where", ", and")
+DETAILS = ("Expected: ", "Actual: ")
+UNTELLING = ("Expected: true", "Expected: false")
 RUNNING = re.compile(r"\[ RUN      \] (\S+)")
 # Whole words that hold a path or begin with a digit (addresses too), hashes, and numbers that end a name.
 VARYING = re.compile(r"(?<![^\s\"'(=])[^\s\"'(=/\\]*[/\\]\S*|-?\b\d[\w.+-]*|\b[0-9a-f]{6,}\b|\d+")
@@ -54,7 +58,21 @@ def cause_of(text: str) -> Cause:
     if running := RUNNING.match(text, max(text.rfind("[ RUN      ]", 0, start), 0)):
         masked = masked.replace(running[1], "")
     digest = xxh3_64_intdigest(VARYING.sub("#", masked).encode(errors="replace"), seed=VERSION)
-    return Cause(digest - 2**63 or 1, headline)
+    return Cause(digest - 2**63 or 1, _completed(headline, text[start:]))
+
+
+def _completed(headline: str, text: str) -> str:
+    """With the rest of its sentence, and what gtest found. Those vary too much to be part of the key."""
+    lines = [" ".join(line.split()) for line in text.split("\n", 8)[:8]]
+    end = next((number for number, line in enumerate(lines, 1) if line.endswith(headline)), len(lines))
+    for line in lines[end:]:
+        if headline.endswith(UNFINISHED) and not BOILERPLATE.match(line):
+            headline += f" {line}"
+        elif line.startswith(DETAILS) and line not in UNTELLING:
+            headline += f"{'' if headline.endswith('.') else ';'} {line}"
+        else:
+            break
+    return headline if len(headline) <= HEADLINE_LENGTH else headline[:HEADLINE_LENGTH].rsplit(" ", 1)[0] + "…"
 
 
 def _telling(text: str) -> tuple[int, str]:
@@ -70,7 +88,7 @@ def _telling(text: str) -> tuple[int, str]:
                     return start, headline
             found = lowered.find(marker, start + len(line) + 1)
     if text.partition("\n")[0].rpartition(":")[2].isdigit():  # gtest's XML: the place, then the message
-        return 0, _headline(text) or text[:HEADLINE_LENGTH].strip()
+        return 0, _headline(text) or text[:KEY_LENGTH].strip()
     last = next((line for line in reversed(text.split("\n")) if not BOILERPLATE.match(line.strip())), "")
     ending = CRASH.match(text)  # the last words before a crash do not say that it crashed
     return len(text), ": ".join(filter(None, [ending and ending[1], _headline(last)])) or "No message"
@@ -90,4 +108,4 @@ def _headline(text: str) -> str:
     if headline.endswith(":"):
         operands = [line for line in said if not line.startswith("Which is")]
         headline += " " + " vs ".join(operands[: 2 if headline.startswith("Expected equality") else 1])
-    return " ".join(headline[:HEADLINE_LENGTH].split())
+    return " ".join(headline[:KEY_LENGTH].split())

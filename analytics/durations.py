@@ -23,6 +23,7 @@ class Durations:
     runs: Integers
     median: Reals
     p95: Reals
+    longest: Reals
     now: Reals  # the median, or where the trend has reached
     spread: Reals  # of the logarithm, around the trend
     growth: Reals  # seconds a day; 0 without a clear trend
@@ -35,11 +36,14 @@ def describe(seconds: Reals, days: Reals) -> Durations:
     seconds = np.maximum(seconds.astype(np.float64), SHORTEST)
     known = ~np.isnan(seconds)
     with np.errstate(divide="ignore", invalid="ignore"):
-        step_row, step_ratio = _step(np.log(seconds), known)
+        step_row, step_ratio, stepped = _step(np.log(seconds), known)
         known &= row_numbers(known) >= step_row
         age = count_onwards(known)
         slope, level, evidence, _ = _line(days[:, None], seconds, known & (age <= TREND_RUNS))
         trending = (evidence > TREND_EVIDENCE) & (known.sum(axis=0) >= LEAST_TREND_RUNS) & (level > 0)
+        # A line also fits a step that was too small to start again from, but then the newer runs are level.
+        newer = known & (age <= np.minimum(known.sum(axis=0), TREND_RUNS) * 0.6)
+        trending &= ~(stepped & (step_row == 0) & (_line(days[:, None], seconds, newer)[0] / slope < 0.5))
         recent = np.where(known & (age <= RECENT), seconds, np.nan)
         median = (quantile(recent, 0.5) - quantile(-recent, 0.5)) / 2
         expected = np.where(trending, np.maximum(level + slope * days[:, None], SHORTEST), median)
@@ -48,6 +52,7 @@ def describe(seconds: Reals, days: Reals) -> Durations:
         runs=(~np.isnan(recent)).sum(axis=0),
         median=median,
         p95=np.maximum(quantile(recent, 0.95), median),
+        longest=quantile(recent, 1),
         now=np.where(trending, level, median),
         spread=spread,
         growth=np.where(trending & (days[0] <= -1), slope, 0),
@@ -67,8 +72,8 @@ def _line(x: Reals | Integers, y: Reals, known: Flags) -> tuple[Reals, Reals, Re
     return slope, mean_y - slope * mean_x, np.abs(slope) * np.sqrt(width * (runs - 2) / error), error
 
 
-def _step(logs: Reals, known: Flags) -> tuple[Integers, Reals]:
-    """The best split into two levels, where that fits clearly better than a straight line."""
+def _step(logs: Reals, known: Flags) -> tuple[Integers, Reals, Flags]:
+    """The best split into two levels, where it is large and clear; and whether it beats a straight line at all."""
     runs = known.sum(axis=0)
     centred = np.where(known, logs - np.where(known, logs, 0).sum(axis=0) / runs, 0)
     before, total = running_count(known) - known, centred.cumsum(axis=0) - centred
@@ -78,16 +83,28 @@ def _step(logs: Reals, known: Flags) -> tuple[Integers, Reals]:
     row = explained.argmax(axis=0)
     best, jump = explained.max(axis=0), jump[row, np.arange(len(row))]
     error = (centred**2).sum(axis=0) - best
-    clear = (best * (runs - 2) > STEP_EVIDENCE**2 * error) & (error < 0.75 * _line(row_numbers(logs), logs, known)[3])
+    line_error = _line(row_numbers(logs), logs, known)[3]
+    clear = (best * (runs - 2) > STEP_EVIDENCE**2 * error) & (error < 0.75 * line_error)
     clear &= (best > 0) & (np.abs(jump) >= np.log(STEP_RATIO))
-    return row * clear, np.where(clear, np.exp(jump), np.nan)
+    return row * clear, np.where(clear, np.exp(jump), np.nan), error < line_error
 
 
 def passing_seconds(window: Window, rows: Integers, columns: Integers) -> Reals:
     return np.where(window.outcomes(rows, columns) == PASSED, cells(window.history.seconds, rows, columns), np.nan)
 
 
-def pace(window: Window, rows: Integers) -> Reals:
+def newest(seconds: Reals) -> Reals:
+    """Without all but each test's RECENT newest durations."""
+    return np.where(count_onwards(~np.isnan(seconds)) <= RECENT, seconds, np.nan)
+
+
+def at_the_pace(window: Window, rows: Integers, seconds: Reals, timed_out: Flags) -> Reals:
+    """A test's usual duration, scaled by how much slower the other tests were when it timed out."""
+    paces = _pace(window, rows)[:, None]
+    return np.asarray(quantile(newest(seconds) / paces, 0.5) * (paces * timed_out).sum(axis=0) / timed_out.sum(axis=0))
+
+
+def _pace(window: Window, rows: Integers) -> Reals:
     """How slow each run was as a whole, against the usual, from a sample of its tests."""
     sample = np.arange(0, len(window.ids), len(window.ids) // PACE_TESTS + 1)
     seconds = passing_seconds(window, rows, sample)

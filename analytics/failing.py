@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import binom
 
 from analytics.arrays import Flags, Integers, first_row, last_row, row_numbers
 from analytics.observations import NOTHING, SIDE_FAIL_AND_PASS
@@ -14,8 +15,7 @@ from analytics.verdicts import Finding, Kind
 from analytics.window import CRASHED, NOT_RUN, Window
 from analytics.wording import count, last_runs, percent, short
 
-QUIET_RUNS = 10  # so many passes since the last failure are worth telling
-LULL_RUNS = 15
+QUIET_RUNS = 10  # so many passes since the last failure are a lull, and worth telling
 LULL_COINCIDENCE = 0.05  # the chance that every failure of a steady flake falls before so long a lull
 HOST_COINCIDENCE = 0.02  # the chance that every later failure falls on the host of the first
 
@@ -27,8 +27,9 @@ class Diagnosis:
     finding: Finding
     cannot_start: bool = False
     crashes: bool = False
-    doubtful: bool = False  # it may be cured, or flaky only on one branch other than the tracked one
+    doubtful: bool = False  # it may be cured, be flaky only on one side branch, or have time enough
     suggested_limit: float | None = None
+    notes: str = ""  # sentences for the recommendation alone
 
 
 def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[Diagnosis]:
@@ -47,19 +48,22 @@ def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[D
     changes = np.where(failed, window.change_code[rows, None], -1)
     one_branch = (~failed | ((seen.codes == SIDE_FAIL_AND_PASS) & (changes == changes.max(axis=0)))).all(axis=0)
     quiet = (counted & (row_numbers(counted) > last_row(failed))).sum(axis=0)
-    hosts = _confining_hosts(window, rows, counted, failed)
+    hosts, runs_there = _confining_hosts(window, rows, counted, failed)
     for place, toll in enumerate(tolls(window, rows, columns, counted, failed)):
         if toll.failures < 2:  # the rest were breakage
             continue
         cannot_start = unstarted[place] * 2 > toll.failures
-        summary = f"{'Could not start in' if cannot_start else 'Failed'} {toll.failures} of {toll.runs} recent runs"
-        summary += f" ({percent(toll.rate)})"
+        summary = f"{'Could not start in' if cannot_start else 'Failed'} {toll.failures} of "
         if hosts[place]:
-            summary += f", only on {hosts[place]}"
+            there = runs_there[place]
+            summary += f"{there} recent runs on {hosts[place]} ({percent(toll.failures / there)})"
+            summary += f" and none of {toll.runs - there} elsewhere"
+        else:
+            summary += f"{toll.runs} recent runs ({percent(toll.rate)})"
         if proofs[place]:
             summary += f", and passed on the same commit {count(proofs[place], 'time')}."
         else:
-            summary += ", with passes in between."
+            summary += "." if hosts[place] else ", with passes in between."
         if quiet[place] >= QUIET_RUNS:
             summary = f"{summary[:-1]}; the last {quiet[place]} passed."
         row = rows[first[place]]
@@ -71,7 +75,8 @@ def flaky_tests(window: Window, stability: Stability, live: Flags) -> Iterator[D
             host=hosts[place],
             **toll.fields(),
         )
-        lull = quiet[place] >= LULL_RUNS and (1 - quiet[place] / toll.runs) ** (toll.failures - 1) < LULL_COINCIDENCE
+        early, anywhere = binom([toll.runs - quiet[place] - 1, toll.runs - 1], toll.failures - 1)
+        lull = quiet[place] >= QUIET_RUNS and early < LULL_COINCIDENCE * anywhere
         yield Diagnosis(finding, bool(cannot_start), bool(crashes[place]), bool(one_branch[place] or lull))
 
 
@@ -92,9 +97,10 @@ def broken_tests(window: Window, stability: Stability, live: Flags, earlier: dic
         good = window.commits[rows[last_pass[place]]] if last_pass[place] >= 0 else ""
         if last_pass[place] < 0 and (old := earlier.get(toll.test_id)) and old.since < window.times[0]:
             since, bad, good = old.since, old.since_commit, old.last_good_commit
-        summary = f"{'Could not start in' if unstarted[place] else 'Failed'} {last_runs(toll.failures)}"
+        verb = "Could not start in" if unstarted[place] else "Failed"
+        summary = f"{verb} {last_runs(toll.failures)}"
         if window.pull_requests_only:
-            summary += ", on unrelated pull requests."
+            summary = f"{verb} the last {toll.failures} pull requests that ran it."
         elif good and good == bad:
             summary += f", though it passed earlier on the same commit, {short(bad)}."
         elif good and bad:
@@ -107,7 +113,8 @@ def broken_tests(window: Window, stability: Stability, live: Flags, earlier: dic
         yield Diagnosis(finding, cannot_start=bool(unstarted[place]))
 
 
-def _confining_hosts(window: Window, rows: Integers, seen: Flags, failed: Flags) -> list[str]:
+def _confining_hosts(window: Window, rows: Integers, seen: Flags, failed: Flags) -> tuple[list[str], Integers]:
+    """The host of all of each test's failures, or ""; and its runs there."""
     code, names = pd.factorize(window.history.runs["host"].to_numpy(object)[rows])
     host = code[np.minimum(first_row(failed), len(rows) - 1)]
     there = code[:, None] == host
@@ -118,4 +125,4 @@ def _confining_hosts(window: Window, rows: Integers, seen: Flags, failed: Flags)
     confined = (
         (~failed | there).all(axis=0) & meanwhile & (share ** np.maximum(failed.sum(axis=0) - 1, 0) < HOST_COINCIDENCE)
     )
-    return [str(name) for name in np.where(confined, names[host], "")]
+    return [str(name) for name in np.where(confined, names[host], "")], (seen & there).sum(axis=0)

@@ -1,21 +1,22 @@
 """A lane's exclusions, and the advice on bringing each one back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from analytics.advice import MUTE_BELOW_RATE
+from analytics.advice import MUTE_BELOW_RATE, RAISED_ENOUGH
 from analytics.arrays import Flags, Integers
+from analytics.dropped import Dropped
 from analytics.history import Peer, Record
 from analytics.limits import Limits
 from analytics.peers import look_elsewhere
 from analytics.policy import Policy
 from analytics.presence import OPEN
 from analytics.pressure import round_limit
-from analytics.recovery import NEVER_RAN, Recovery, recoveries
+from analytics.recovery import NEVER_RAN, Recovery, recoveries, ruled_out
 from analytics.spells import Spell
-from analytics.verdicts import Action, Exclusion, How, Recommendation
+from analytics.verdicts import LEAST_CHORE, Action, Exclusion, How, Recommendation
 from analytics.window import Window
 from analytics.wording import count, duration, percent
 
@@ -31,6 +32,7 @@ def keep_ledger(
     window: Window,
     outage: Flags,
     spells: list[Spell],
+    dropped: Mapping[int, Dropped],
     limits: Limits,
     record: Record,
     peers: Sequence[Peer],
@@ -46,7 +48,8 @@ def keep_ledger(
     family = np.append(window.family, 0)[columns]
     settled = len(window.main) >= policy.absent_runs  # a new lane is given no chores
     exclusions, advice = [], []
-    for place, (spell, recovery) in enumerate(zip(spells, recoveries(window, outage, spells, policy), strict=True)):
+    for place, recovery in enumerate(recoveries(window, outage, spells, dropped, policy)):
+        spell = spells[place]
         is_open = spell.until is None
         exclusion = Exclusion(
             test_id=spell.test_id,
@@ -72,10 +75,10 @@ def keep_ledger(
         if _proved(recovery, policy):
             item = _bring_back(exclusion, recovery, float(limit[place]), policy)
         elif _worth_a_trial(spell, recovery, settled):
-            item = _trial(exclusion, recovery, policy)
+            item = _trial(exclusion, recovery, dropped.get(place), float(limit[place]), policy)
         else:
             continue
-        if family[place]:
+        if family[place] and not item.is_progress:
             item = replace(item, group=f"{item.action}:family:{family[place]}")
         advice.append(item)
     return Ledger(exclusions, advice, fresh_start)
@@ -103,12 +106,12 @@ def _bring_back(exclusion: Exclusion, recovery: Recovery, limit: float, policy: 
     if recovery.p95 >= policy.pressure * limit:
         timeout = float(round_limit(np.array(recovery.p95 * policy.headroom)))
         reason = (
-            f"{evidence}, but takes up to {duration(recovery.p95)} of its {duration(limit)} limit."
+            f"{evidence}, but takes up to {duration(recovery.p95)}, against a limit of {duration(limit)}."
             f" Raise the limit to {duration(timeout)} before bringing it back."
         )
         return replace(_item(exclusion, Action.RAISE_TIMEOUT, reason, 42), timeout=timeout)
     reason = (
-        f"{evidence}. That rules out a failure rate of {percent(recovery.ruled_out)} or more"
+        f"{evidence}. That rules out a failure rate of {percent(ruled_out(recovery, policy))} or more"
         f" with {policy.confidence * 100:g}% confidence."
     )
     item = _item(exclusion, Action.RE_ENABLE, reason, 45 + 10 * exclusion.runs_nowhere)
@@ -118,7 +121,9 @@ def _bring_back(exclusion: Exclusion, recovery: Recovery, limit: float, policy: 
     return item
 
 
-def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommendation:
+def _trial(
+    exclusion: Exclusion, recovery: Recovery, dropped: Dropped | None, limit: float, policy: Policy
+) -> Recommendation:
     sentences = [f"{exclusion.how.capitalize()} on this lane since {exclusion.since:%Y-%m-%d}."]
     if exclusion.before != NEVER_RAN and exclusion.before:
         sentences.append(f"Before that it {exclusion.before}.")
@@ -126,6 +131,8 @@ def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommen
         sentences.append("It passes on another lane.")
     elif exclusion.runs_nowhere:
         sentences.append("No lane runs it.")
+    if recovery.failed_runs:
+        sentences.append(f"It has failed {count(recovery.failed_runs, 'time')} while excluded.")
     if recovery.clean_runs >= recovery.needed:
         sentences.append(
             f"It has enough clean runs, but on {count(recovery.commits, 'commit')} and {count(recovery.days, 'day')};"
@@ -133,11 +140,29 @@ def _trial(exclusion: Exclusion, recovery: Recovery, policy: Policy) -> Recommen
         )
     else:
         sentences.append(f"It has {recovery.clean_runs} of {recovery.needed} clean runs needed here to come back.")
-    if exclusion.how == How.ABSENT and not recovery.clean_runs:
+    progress = exclusion.clean_runs / recovery.needed
+    stuck = progress == 1 and recovery.days >= policy.clean_days  # more of the same trials would not help
+    if recovery.under_way and not stuck:
+        sentences.append("More are coming in, so there is nothing to do.")
+        item = _item(exclusion, Action.TRIAL, " ".join(sentences), LEAST_CHORE * progress / 2)
+        return replace(item, group=f"{Action.TRIAL}:under way")
+
+    timeout = None
+    if recovery.clean_runs:
+        sentences.append("Try it on newer commits." if recovery.under_way else "None has come for over a week.")
+    elif exclusion.how == How.ABSENT:
         sentences.append("Put it back on a branch and upload those runs as trials.")
-    priority = 5 + 5 * exclusion.runs_nowhere + 3 * exclusion.passes_elsewhere
-    item = _item(exclusion, Action.TRIAL, " ".join(sentences), priority + 10 * exclusion.clean_runs / recovery.needed)
-    return replace(item, group=f"{Action.TRIAL}:{exclusion.how}:{exclusion.since_commit or exclusion.since.date()}")
+    if dropped and not recovery.clean_runs:
+        if not dropped.needs:
+            sentences.append("Its timeouts looked like hangs, which more time would not cure: mend that first.")
+        elif not limit * RAISED_ENOUGH >= dropped.needs:
+            timeout = dropped.needs
+            sentences.append(
+                f"It may well time out again at {duration(dropped.limit)}, so give it {duration(timeout)}."
+            )
+    priority = 5 + 5 * exclusion.runs_nowhere + 3 * exclusion.passes_elsewhere + 10 * progress
+    group = f"{Action.TRIAL}:{exclusion.how}:{exclusion.since_commit or exclusion.since.date()}"
+    return replace(_item(exclusion, Action.TRIAL, " ".join(sentences), priority), group=group, timeout=timeout)
 
 
 def _item(exclusion: Exclusion, action: Action, reason: str, priority: float) -> Recommendation:

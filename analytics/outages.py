@@ -12,6 +12,7 @@ LEAST_TESTS = 5  # or half of a small lane, but never under SMALL_LANE_TESTS
 SMALL_LANE_TESTS = 3
 COINCIDENCE = 0.001  # the chance that the lane's ordinary flakes explain the count
 HABIT_SHARE = 0.25  # of runs: a few tests that fail together this often share a flake
+HABIT_TESTS = 8  # this many, or half the lane, are an outage however often it comes
 FEW_TESTS = 20
 NEIGHBOURS = 4  # runs on each side that show what is ordinary
 
@@ -35,7 +36,7 @@ def find_outages(window: Window, policy: Policy) -> Flags:
         habitual = np.bincount(column) >= max(HABIT_SHARE * len(rows), 3)
         for suspect in np.flatnonzero(_unusual(counts)):
             size, columns = int(np.count_nonzero(window.history.outcome[rows[suspect]])), column[row == suspect]
-            if len(columns) < min(FEW_TESTS, 0.8 * size):
+            if len(columns) < min(HABIT_TESTS, max(size / 2, min(LEAST_TESTS, 0.8 * size))):
                 columns = columns[~habitual[columns]]
             outage[rows[suspect]] = _widespread(window, columns, size, policy)
     return outage

@@ -85,6 +85,18 @@ def look_elsewhere(lane: LaneFacts, peers: Sequence[Peer], test_ids: Integers) -
     return Elsewhere(runs, passes, alike | ~runs, known, kept, seen_at, gone_at)
 
 
+def passing_lanes(peers: Sequence[Peer], test_ids: Integers, since: Times) -> tuple[list[list[str]], bool]:
+    """For each test, the lanes that have passed it since its time; and whether any has yet to get that far."""
+    lanes: list[list[str]] = [[] for _ in test_ids]
+    behind = False
+    for peer in peers if len(test_ids) else ():
+        passed_at = peer.snapshot["passed_at"].reindex(test_ids).to_numpy("datetime64[s]")
+        behind |= bool((passed_at < since).any())
+        for place in np.flatnonzero(passed_at >= since):
+            lanes[place].append(peer.lane.name)
+    return lanes, behind
+
+
 def _has_more(other: LaneFacts, lane: LaneFacts) -> bool:
     """Whether a test that runs there might need hardware that this lane lacks."""
     other_architecture = bool(lane.architecture and other.architecture) and lane.architecture != other.architecture

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri, pdtrik, stdtr
 
 from analytics.arrays import Flags, Integers, Reals, count_onwards, first_row, last_row, quantile, row_numbers, streaks
-from analytics.durations import RECENT, Durations, describe, pace, passing_seconds
+from analytics.durations import RECENT, SHORTEST, STEP_RATIO, Durations, at_the_pace, describe, newest, passing_seconds
 from analytics.limits import Limits, stopped_at
 from analytics.policy import Policy
 from analytics.window import DAY, FAILED, PASSED, TIMEOUT, Window, cells, executed
@@ -33,10 +33,12 @@ class Pressure:
     streak: Integers
     durations: Durations
     step_row: Integers  # in the history, or -1
+    step_ratio: Reals
     expected: Reals  # how long the runs that timed out should have taken; NaN when nothing tells
     timing_out: Flags
     slow: Flags
     near: Flags
+    urgent: Flags  # one that is near its limit, but steady and clear of it, needs no more time
     days_left: Reals
     chance: Reals
     suggested: Reals
@@ -57,9 +59,8 @@ def measure_pressure(
     outcome = window.outcomes(rows, columns)
     baseline = rows[-BASELINE_RUNS:]
     durations = describe(_completed(window, baseline, columns), (window.at[baseline] - window.at[rows[-1]]) / DAY)
-    step_row = np.where(durations.step_row > 0, baseline[durations.step_row], -1)
 
-    seen = executed(outcome) & ~((durations.step_ratio < 1) & (rows[:, None] < step_row))
+    seen = executed(outcome) & ~((durations.step_ratio < 1) & (rows[:, None] < baseline[durations.step_row]))
     timed_out = _timeouts(window, rows, columns, limit) & seen & (rows[:, None] >= fresh_start[columns])
     clean = seen & ~(timed_out & (outcome != PASSED))
     streak = (timed_out & (row_numbers(seen) > last_row(clean))).sum(axis=0)
@@ -69,8 +70,11 @@ def measure_pressure(
 
     expected = durations.now.copy()
     if len(stopped := np.flatnonzero(timing_out)):
-        by_pace = _at_the_pace(window, all_rows, columns[stopped], rows, timed_out[:, stopped])
+        when = np.zeros((len(all_rows), len(stopped)), bool)
+        when[window.same_toolchain[all_rows]] = timed_out[:, stopped]
+        by_pace = at_the_pace(window, all_rows, passing_seconds(window, all_rows, columns[stopped]), when)
         expected[stopped] = np.fmax(expected[stopped], by_pace)
+    step_row, step_ratio = _steps(window, all_rows, columns, baseline, durations, expected)
     expected = np.where(np.isnan(expected), elsewhere[columns], expected)
     spread = np.fmax(durations.spread, LEAST_SPREAD)
     slow = np.fmax(durations.p95, expected) >= SLOW_SHARE * limit
@@ -80,7 +84,9 @@ def measure_pressure(
         days_left = np.where(durations.growth > 0, np.maximum(limit - durations.now, 0) / durations.growth, np.inf)
         chance = stdtr(5, np.log(durations.now / limit) / np.fmax(durations.spread, 0.03))
     high = np.where(durations.growth < 0, np.minimum(durations.p95, durations.now * np.exp(2 * spread)), durations.p95)
-    near = (high >= policy.pressure * limit) | ((days_left <= policy.forecast_days) & (high >= WATCHED_SHARE * limit))
+    creeping = (days_left <= policy.forecast_days) & (high >= WATCHED_SHARE * limit)
+    near = (high >= policy.pressure * limit) | creeping
+    close_call = durations.longest >= (1 + policy.pressure) / 2 * limit - SHORTEST
     recent = seen & (count_onwards(seen) <= RECENT)
     timeouts, runs = (timed_out & recent).sum(axis=0), recent.sum(axis=0)
     share = np.where(streak > 1, np.maximum(streak / (streak + 1), timeouts / (runs + 1)), timeouts / (runs + 1))
@@ -97,10 +103,12 @@ def measure_pressure(
         streak=streak,
         durations=durations,
         step_row=step_row,
+        step_ratio=step_ratio,
         expected=expected,
         timing_out=timing_out,
         slow=slow,
         near=near & (durations.runs >= LEAST_RUNS),
+        urgent=timing_out | close_call | (days_left <= 2 * policy.forecast_days),
         days_left=days_left,
         chance=np.where(slow | ~timing_out, np.fmax(chance, share), share),
         suggested=round_limit(np.fmax(need * policy.headroom, (need + growth) * 1.2)),
@@ -155,10 +163,15 @@ def _still_timing_out(seen: Flags, timed_out: Flags) -> Flags:
     return np.asarray((episodes > 0) & (quiet < np.where(episodes > 1, patience, once)))
 
 
-def _at_the_pace(window: Window, all_rows: Integers, columns: Integers, rows: Integers, timed_out: Flags) -> Reals:
-    """A test's usual duration, scaled by how much slower the other tests were when it timed out."""
-    paces = np.ones(len(window.at))
-    paces[all_rows] = pace(window, all_rows)
-    recent = all_rows[-BASELINE_RUNS:]
-    usual = quantile(passing_seconds(window, recent, columns) / paces[recent, None], 0.5)
-    return np.asarray(usual * (paces[rows, None] * timed_out).sum(axis=0) / timed_out.sum(axis=0))
+def _steps(
+    window: Window, rows: Integers, columns: Integers, baseline: Integers, durations: Durations, expected: Reals
+) -> tuple[Integers, Reals]:
+    """The newest step and its ratio: within the baseline, or else at the change of toolchain that began it."""
+    row, ratio = np.where(durations.step_row > 0, baseline[durations.step_row], -1), durations.step_ratio
+    if len(older := rows[~window.same_toolchain[rows]]) and len(newer := rows[rows > older[-1]]):
+        before = quantile(newest(passing_seconds(window, older, columns)), 0.5)
+        after = quantile(newest(passing_seconds(window, newer[::-1], columns)), 0.5)
+        change = np.where(np.isnan(after), expected, after) / np.maximum(before, SHORTEST)
+        slowed = (row < 0) & (change >= STEP_RATIO)
+        row, ratio = np.where(slowed, newer[0], row), np.where(slowed, change, ratio)
+    return row, ratio

@@ -20,7 +20,8 @@ def take_snapshot(window: Window, gaps: NDArray[np.void], outage: Flags, held: I
     """A row per test that the tracked branch reported or listed; `held` are those skipped by a quarantine.
 
     first_at and seen_at bound its appearances; gone_at is when it left, or NaT; due is whether lanes that follow
-    this one should have it; runs and passes describe the present; median is in seconds.
+    this one should have it; runs and passes describe the present; passed_at dates its newest result if that is a pass,
+    else it is NaT; median is in seconds.
     """
     history = window.history
     listing_rows = _listing_rows(window)
@@ -36,7 +37,7 @@ def take_snapshot(window: Window, gaps: NDArray[np.void], outage: Flags, held: I
         result[column] = values
         return result
 
-    first, last, ran, failures_since_pass = _appearances(window, outage)
+    first, last, passed, ran, failures_since_pass = _appearances(window, outage)
     first, last = widened(first, len(window.at)), widened(last, -1)
     scope = widened(history.tests["scope"].to_numpy(np.int64), -1)
     for position, (oldest, newest) in listing_rows.items():
@@ -60,6 +61,7 @@ def take_snapshot(window: Window, gaps: NDArray[np.void], outage: Flags, held: I
         "due": widened(ran, False) | (not len(timed)),
         "runs": runs,
         "passes": runs & widened(failures_since_pass < RECENT_RUNS, False),
+        "passed_at": times[np.where(runs, widened(passed, -1), -1)],
         "median": widened(quantile(passing_seconds(window, timed, np.arange(len(window.ids))), 0.5), np.nan),
     }
     kept = (last >= 0) & ~widened(window.placeholder, False)
@@ -83,8 +85,9 @@ def _listing_rows(window: Window) -> dict[int, tuple[int, int]]:
     return rows
 
 
-def _appearances(window: Window, outage: Flags) -> tuple[Integers, Integers, Flags, Integers]:
+def _appearances(window: Window, outage: Flags) -> tuple[Integers, Integers, Integers, Flags, Integers]:
     first, last = np.full(len(window.ids), len(window.at), np.int32), np.full(len(window.ids), -1, np.int32)
+    passed = last.copy()
     ran, reported = np.zeros((2, len(window.ids)), bool)
     failures_since_pass = np.full(len(window.ids), RECENT_RUNS, np.int16)
     for row in window.main:
@@ -92,9 +95,11 @@ def _appearances(window: Window, outage: Flags) -> tuple[Integers, Integers, Fla
         present, failed = outcome != ABSENT, red(outcome)
         first[present & ~reported] = row
         np.copyto(last, row, where=present)
+        np.copyto(passed, row, where=outcome == PASSED)
+        np.copyto(passed, -1, where=failed)
         reported |= present
         ran |= failed | executed(outcome)
         if not outage[row]:
             failures_since_pass += failed
         failures_since_pass *= outcome != PASSED
-    return first, last, ran, failures_since_pass
+    return first, last, passed, ran, failures_since_pass

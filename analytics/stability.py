@@ -17,6 +17,10 @@ BLIP_RUNS = 2  # a streak up to this long looks like a flake
 STRAY_FAILURE = 0.0005
 BREAKAGE = 0.002
 PRIOR_TESTS = 50
+# Where more tests than this share have failed just once, coincidences abound, and a verdict takes longer odds.
+NOISY_SHARE = 0.04
+MOST_CAUTION = 5
+NOISE_PRIOR_TESTS = 200
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def judge_stability(window: Window, outage: Flags, fresh_start: Integers, policy
     seen, flaky, broken = seen.only(notable), flaky.take(notable, axis=1), broken.take(notable, axis=1)
 
     streak = streaks(seen.failed, seen.passed)
-    turns_on = (flaky >= policy.flaky_certainty) & _intermittent(seen, streak, flaky >= NEAR_CERTAIN)
+    turns_on = (flaky >= _certainty(failures, policy)) & _intermittent(seen, streak, flaky >= NEAR_CERTAIN)
     is_flaky = streaks(turns_on, flaky < STAYS_FLAKY) > 0
     least = max(policy.broken_runs, 3) if window.pull_requests_only else policy.broken_runs
     is_broken = (streak >= least) & ((broken > 0.5) | (~is_flaky & ((streak > BLIP_RUNS) | (least == 1))))
@@ -66,6 +70,12 @@ def _background(failures: Integers, runs: int, streaky_tests: int) -> Background
     stray = (once / runs + STRAY_FAILURE * PRIOR_TESTS) / (never + PRIOR_TESTS)
     breakage = (streaky_tests / runs + BREAKAGE * PRIOR_TESTS) / (len(failures) + PRIOR_TESTS)
     return Background(float(np.clip(stray, STRAY_FAILURE / 5, 0.02)), float(np.clip(breakage, BREAKAGE / 4, 0.02)))
+
+
+def _certainty(failures: Integers, policy: Policy) -> float:
+    noise = (failures == 1).sum() / ((failures == 0).sum() + NOISE_PRIOR_TESTS)
+    odds = policy.flaky_certainty / (1 - policy.flaky_certainty) * np.clip(noise / NOISY_SHARE, 1, MOST_CAUTION)
+    return float(odds / (1 + odds))
 
 
 def _intermittent(seen: Observations, streak: Integers, certain: Flags) -> Flags:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from enum import StrEnum
 
+LEAST_CHORE = 1  # the lowest priority of a recommendation that asks for something
+
 
 class Kind(StrEnum):
     FLAKY = "flaky"
@@ -91,6 +93,11 @@ class Recommendation:
     runs_nowhere: bool = False  # whether following it would leave the test running on no lane
     clean_runs: int = 0
     clean_runs_needed: int = 0
+
+    @property
+    def is_progress(self) -> bool:
+        """Whether it only reports on trials that are under way, and asks for nothing."""
+        return self.priority < LEAST_CHORE
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:,.0f} s"
 
 
+def some_of(names: list[str]) -> str:
+    *first, last = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def short(commit: str) -> str:
     return commit[:10]
 

@@ -37,12 +37,16 @@ def flaky_verdicts(lanes, names):
     return pd.DataFrame(rows)
 
 
-def warnings(replays):
+WARNINGS = {
+    "finding": lambda step: [one.test_id for one in step.findings if one.kind == Kind.TIMEOUT],
+    "advice": lambda step: [item.test_id for item in step.recommendations if item.action == Action.RAISE_TIMEOUT],
+}
+
+
+def warnings(replays, warned_of):
     counts = Counter()
-    for lane, steps in replays:
-        warned = np.array(
-            [np.isin(lane.ids, [one.test_id for one in step.findings if one.kind == Kind.TIMEOUT]) for step in steps]
-        )
+    for lane, steps, _ in replays:
+        warned = np.array([np.isin(lane.ids, warned_of(step)) for step in steps])
         timed_out = lane.outcome == Outcome.TIMEOUT
         first, runs = first_row(timed_out), len(steps)
         finished = (executed(lane.outcome) & (np.arange(runs)[:, None] < first)).sum(axis=0)
@@ -113,4 +117,4 @@ def under_imposed_limit(lane):
 
 def timeout_backtest(lanes_and_truth):
     replays = [(lane, replay(lane), true_seconds) for lane, true_seconds in lanes_and_truth]
-    return warnings([(lane, steps) for lane, steps, _ in replays]), suggested_limits(replays)
+    return pd.DataFrame({name: warnings(replays, rule) for name, rule in WARNINGS.items()}), suggested_limits(replays)

@@ -28,21 +28,12 @@ def steps_for(advice: Recommendation, lane: str, names: RunnerNames, spell: Spel
         return Steps(f"Accepting puts it on the quarantine list of {lane} only. CI picks that up on its next run.")
     if advice.action == Action.RAISE_TIMEOUT:
         return _raise(advice, names)
-    if advice.action == Action.TRIAL and how == How.ABSENT and names.gtest and not names.under_ctest:
-        return Steps(
-            f"It is not in the binary, or its filter leaves it out. Lift that guard on a branch, run {lane} there, and"
-            " upload the results as a trial, which counts for nothing else.",
-            f"lanewatch upload --trial --lane {lane} --source BINARY report.xml",
-        )
-    if advice.action == Action.TRIAL and how == How.ABSENT:
-        return Steps(
-            f"It is left out when the build is configured. Lift that guard on a branch, build {lane} there, repeat the"
-            " test, and upload the results as a trial, which counts for nothing else.",
-            f"{_repeating(names)}\nlanewatch upload --trial --lane {lane} build",
-        )
-    if advice.action == Action.TRIAL:
-        runner = "ctest -- --test-dir build" if names.under_ctest or not names.gtest else "gtest -- ./BINARY"
-        return Steps(f"Add a trial job to {lane}, nightly for instance.", f"lanewatch trial --lane {lane} {runner}")
+    if advice.action == Action.TRIAL and not advice.is_progress:
+        steps, paste = _trial(lane, names, how)
+        if advice.timeout:
+            where = "its TIMEOUT property" if names.under_ctest else "its runner's limit"
+            steps += f" Set {where} to {advice.timeout:.0f} s first."
+        return Steps(steps, paste)
     if advice.action == Action.RE_ENABLE and how == How.ABSENT:
         return Steps(
             "Remove the CMake guard that leaves it out, and bring its set_tests_properties back with it: that command"
@@ -53,6 +44,24 @@ def steps_for(advice: Recommendation, lane: str, names: RunnerNames, spell: Spel
     if advice.action == Action.RE_ENABLE:
         return Steps(f"Accepting takes it off the quarantine list of {lane}. Lanewatch then watches for a relapse.")
     return Steps("")
+
+
+def _trial(lane: str, names: RunnerNames, how: How | None) -> Steps:
+    only_gtest = names.gtest and not names.under_ctest
+    if how != How.ABSENT:
+        runner = "gtest -- ./BINARY" if only_gtest else "ctest -- --test-dir build"
+        return Steps(f"Run a trial job on {lane}, nightly for instance.", f"lanewatch trial --lane {lane} {runner}")
+    if only_gtest:
+        return Steps(
+            f"It is not in the binary, or its filter leaves it out. Lift that guard on a branch, run {lane} there, and"
+            " upload the results as a trial, which counts for nothing else.",
+            f"lanewatch upload --trial --lane {lane} --source BINARY report.xml",
+        )
+    return Steps(
+        f"It is left out when the build is configured. Lift that guard on a branch, build {lane} there, repeat the"
+        " test, and upload the results as a trial, which counts for nothing else.",
+        f"{_repeating(names)}\nlanewatch upload --trial --lane {lane} build",
+    )
 
 
 def _repeating(names: RunnerNames) -> str:

@@ -59,6 +59,13 @@ def test_different_faults_differ():
         (console("a.cc:1: Failure\nValue of: ok\nCUDA error: no device"), "CUDA error: no device"),
         ("terminate called after throwing an instance of 'E'\n  what():  bad shape\n", "what(): bad shape"),
         ("SEGFAULT\nfreeing\n[This part of the test output was removed since it is long.]", "SEGFAULT: freeing"),
+        (
+            console("a.cc:1: Failure\nValue of: ok\n  Actual: false (why)\nExpected: true"),
+            "Value of: ok; Actual: false (why)",
+        ),
+        ("a.cc:1\nExpected: f() throws.\n  Actual: it does not.", "Expected: f() throws. Actual: it does not."),
+        ("a.cc:1\nOff by 2, where\na is 1,\nb is 3, and\nc is 1.\nbye", "Off by 2, where a is 1, b is 3, and c is 1."),
+        ("error: " + "word " * 100, "error:" + " word" * 38 + "…"),
         ("İİİ starting\nstep 1\nmismatch in forces\n", "mismatch in forces"),
     ],
 )

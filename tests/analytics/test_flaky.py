@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analytics.verdicts import Finding, Kind
-from tests.analytics.lanes import actions, draw, judge, kinds
+from tests.analytics.lanes import actions, draw, judge, kinds, peer
 
 
 @pytest.mark.parametrize("healthy", [1, 19, 2000])
@@ -80,13 +80,25 @@ def test_a_streak_is_broken_between_two_commits():
     assert actions(analysis) == [(1, "fix")]
 
 
+def test_a_broken_test_is_said_to_pass_only_on_lanes_that_have_passed_it_since():
+    broken = draw(".......FFF")
+    others = peer("." * 9, name="gpu"), peer("........F", name="red"), peer(*[".......F"] * 20, name="all-red")
+    analysis = judge(broken, *others)
+    assert analysis.recommendations[0].reason.endswith("It still passes on gpu.")
+    assert not analysis.waits_on_peers
+    analysis = judge(broken, peer("." * 7))
+    assert "still passes" not in analysis.recommendations[0].reason
+    assert analysis.waits_on_peers
+
+
 def test_one_stray_pass_does_not_excuse_a_broken_test():
     assert kinds(judge(draw("FFFFF.FFFFF"))) == [(1, "broken")]
 
 
-def test_a_flake_that_may_be_cured_is_not_disabled():
-    analysis = judge(draw("F..F..F..F" + "." * 20))
-    assert "the last 20 passed" in analysis.findings[0].summary
+@pytest.mark.parametrize(("past", "lull"), [("F..F..F..F", 20), ("F.F.F", 15)])
+def test_a_flake_that_may_be_cured_is_not_disabled(past, lull):
+    analysis = judge(draw(past + "." * lull))
+    assert f"the last {lull} passed" in analysis.findings[0].summary
     assert analysis.recommendations == []
 
 
@@ -118,6 +130,7 @@ def test_a_placeholder_is_fine_when_absent():
 def test_failures_on_one_host_blame_the_host():
     analysis = judge(draw("F..F..F..F..F..F..", host=["gpu1", "gpu2", "gpu3"] * 6))
     assert analysis.findings[0].host == "gpu1"
+    assert "6 of 6 recent runs on gpu1 (100%) and none of 12 elsewhere" in analysis.findings[0].summary
     assert actions(analysis) == [(1, "fix")]
     assert judge(draw("F..F..F..F..F..F..", host="gpu1")).findings[0].host == ""
 

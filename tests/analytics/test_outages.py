@@ -44,3 +44,9 @@ def test_a_few_tests_that_keep_failing_together_are_flaky():
 def test_frequent_outages_are_told():
     [warning] = judge(draw(*["F..F..F..F..F.."] * 60, healthy=40)).health.warnings
     assert warning.startswith("5 of the last 15 runs were outages")
+
+
+@pytest.mark.parametrize(("hit", "healthy"), [(6, 4), (10, 10), (8, 100)])
+def test_many_tests_that_keep_failing_together_are_not_each_to_be_disabled(hit, healthy):
+    analysis = judge(draw(*[".F...F..F..F"] * hit, healthy=healthy))
+    assert (analysis.outage_runs, analysis.findings) == ([2, 6, 9, 12], [])

@@ -97,3 +97,38 @@ def test_a_test_that_came_back_is_not_blamed_for_its_past(past):
 
 def test_a_release_without_a_single_run_changes_no_verdict():
     assert actions(judge(draw(FLAKE), quarantines=quarantine(20, until=21))) == [(1, "disable")]
+
+
+def dropped(past, usual, trials="", **record):
+    seconds = [120 if letter == "T" else usual for letter in past + "   " + trials]
+    [item] = judge(with_trials(past + "   ", trials, seconds=seconds), peer("." * 20), **record).recommendations
+    return item
+
+
+@pytest.mark.parametrize("past", ["..T.T.T.TT", ".......T.T"])
+@pytest.mark.parametrize("trials", ["", "T"])
+def test_a_test_dropped_as_slow_is_tried_with_more_time_and_has_no_failure_rate(past, trials):
+    item = dropped(past, 112, trials)
+    assert (item.action, item.timeout, item.clean_runs_needed) == ("trial", 200, 59)
+    assert "give it 200 s" in item.reason
+    assert dropped(past, 112, trials, raised={1: 200}).timeout is None
+
+
+def test_a_test_dropped_as_hung_gets_no_more_time():
+    item = dropped("..T.T.T.TT", 5)
+    assert (item.timeout, item.clean_runs_needed) == (None, 10)
+    assert "hangs" in item.reason
+
+
+def test_trials_are_no_chore_until_they_stop():
+    [going] = after_trials("....").recommendations
+    assert going.is_progress
+    assert "nothing to do" in going.reason
+    history = draw(FLAKE + "...." + "d" * 10, trial=np.isin(np.arange(34), range(20, 24)))
+    [stopped] = judge(history, quarantines=quarantine(20)).recommendations
+    assert (stopped.is_progress, stopped.clean_runs) == (False, 4)
+    assert going.priority < after_trials("").recommendations[0].priority
+
+
+def test_a_return_states_what_its_own_runs_rule_out():
+    assert "a failure rate of 10% or more" in after_trials("." * 29).recommendations[0].reason

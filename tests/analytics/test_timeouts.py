@@ -53,6 +53,23 @@ def test_a_quick_test_that_times_out_hangs(seconds):
     assert (analysis.findings[0].limit, analysis.findings[0].limit_origin) == (120, "inferred")
 
 
+def test_a_test_that_began_to_hang_for_good_names_the_commits():
+    [item] = judge(timed([8] * 8 + [500] * 4)).recommendations
+    assert "It passed at c7 and has timed out since c8." in item.reason
+
+
+def test_a_steady_test_is_listed_but_given_more_time_only_after_a_close_call():
+    steady = [98, 100, 99] * 4
+    assert (kinds(judge(timed(steady))), actions(judge(timed(steady)))) == ([(1, "timeout")], [])
+    [item] = judge(timed([*steady, 117, 99])).recommendations
+    assert "slowest recent run took 117 s" in item.reason
+
+
+def test_a_small_step_is_no_trend():
+    [finding] = judge(timed([84, 85] * 3 + [100, 101] * 4)).findings
+    assert finding.crosses_on is None
+
+
 def test_timeouts_that_strike_any_test_blame_none_but_the_stuck_one():
     strays = [("." * (test % 20) + "T").ljust(20, ".") for test in range(60)]
     history = draw("." * 17 + "TTT", *strays, healthy=200)
@@ -83,12 +100,22 @@ def test_a_trend_is_dated_before_it_is_near():
     [finding] = judge(timed(np.linspace(52, 90, 20))).findings
     assert finding.pressure < 0.8
     assert finding.crosses_on == date(2026, 2, 8)
+    assert "around 2026-02-08" in finding.summary
 
 
 def test_a_step_names_its_commit_and_the_slowdown():
     history = timed([50, 52] * 6 + [102, 104] * 2, lane=LaneFacts("coverage", reference="other"))
     [finding] = judge(history, peer("....", seconds=51.5)).findings
     assert (finding.step_commit, round(finding.step_ratio), finding.slowdown, finding.crosses_on) == ("c12", 2, 2, None)
+
+
+def test_a_slowdown_is_told_with_its_toolchain_the_reference_and_an_earlier_raise():
+    facts = {"toolchain": ["cuda 11, gcc 9"] * 8 + ["cuda 12, gcc 9"] * 6, "lane": LaneFacts("cov", reference="other")}
+    history = timed([85] * 8 + [170] * 6, np.array([120.0] * 10 + [180.0] * 4), **facts)
+    analysis = judge(history, peer("....", seconds=50))
+    assert (analysis.findings[0].step_commit, analysis.findings[0].step_ratio) == ("c8", 2)
+    for told in ("at c8 with the move to cuda 12.", "3.4 times as long as on other", "raised from 120 s on 2026-01-15"):
+        assert told in analysis.recommendations[0].reason
 
 
 def test_a_raised_limit_ends_the_matter_and_is_recorded():

@@ -45,6 +45,12 @@ FINDINGS = {
 visitor = Api("demo", token="")
 
 
+@pytest.fixture(autouse=True)
+def as_with_a_worker(monkeypatch):
+    """A worker sees the uploads only once the load has dated and committed them; an eager task would not wait."""
+    monkeypatch.setattr("ingest.staging.ring_now", lambda: None)
+
+
 def listed(path, **query):
     return {(item["lane"], item["test"]): item for item in visitor.list(path, **query)}
 
@@ -80,6 +86,12 @@ def check_advice():
     assert findings["cpu", "test_sparse_cholesky_suite"]["crosses_on"]
     recovering = advice["cuda12", "test_async_copy_overlap"]
     assert 0 < recovering["clean_runs"] < recovering["clean_runs_needed"]
+    assert (recovering["steps"], recovering["priority"]) == ("", min(column(advice, "priority").values()))
+    assert "with the move to cuda 12.4" in advice[COVERAGE, "test_svd_jacobi_large"]["reason"]
+    assert "It still passes on" in advice["arm64", BROKEN_ON_ARM[0]]["reason"]
+    for trial in (advice[COVERAGE, test] for test in DROPPED):
+        assert (trial["timeout"] > 150, trial["clean_runs_needed"]) == (True, 59)
+        assert f"{trial['timeout']:.0f} s" in trial["steps"]
 
 
 def check_exclusions():
