@@ -12,6 +12,7 @@ from ingest.formats.xml_stream import Element, XmlStream
 from results.naming import steady
 
 _COLOUR_REMAINS = re.compile(r"(?<!\u241b)\[(?:0|1|(?:[01];)?[39][0-7])m(?!s\b|\])")  # gtest drops only the ESC
+_ENDINGS = {"crashed": Outcome.CRASHED, "timeout": Outcome.TIMEOUT}  # only the client writes these
 
 
 def read(document: XmlStream, *, listing: bool) -> Report:
@@ -51,7 +52,7 @@ def _result(case: Element) -> tuple[Outcome, str]:
     if not len(case) and case.get(b"status") == "run" and case.get(b"result") != "skipped":
         return Outcome.PASSED, ""
     if failures := [_message(failure) for failure in case.iterchildren("failure", "error")]:
-        return Outcome.FAILED, "\n".join(failures)
+        return _ENDINGS.get(case.get("result", ""), Outcome.FAILED), "\n".join(failures)
     if case.get("status") == "notrun":
         return Outcome.DISABLED, ""
     skips = [gtest.skip_reason(_message(skip)) for skip in case.iterchildren("skipped")]

@@ -49,7 +49,6 @@ def test_a_muted_crash_hides_no_other_case(job, gtest):
         assert f"new: {sound} (failed)" in ended.said
 
 
-@pytest.mark.xfail(strict=True, reason='The gtest parser does not read result="crashed" yet.')
 def test_a_crash_is_recorded_as_a_crash(job, gtest):
     assert gtest(CRASH="Ring.Second").code == 139
     assert job.results["Ring.Second"] == "crashed"
