@@ -7,6 +7,7 @@ from typing import Any
 from results.models import Lane, Report, Run
 
 KEPT_ERRORS = 10
+SUBSET = "It ran a subset of the tests."  # the one kind of incomplete run that is so by choice
 LANE_FACTS: tuple[str, ...] = ("architecture", "accelerator", "reference", "coverage", "default_limit")
 
 
@@ -58,5 +59,5 @@ def _why_incomplete(run: Run, results: Sequence[Report]) -> str:
     if not all(map(has_every_shard, [results] if sources_are_shards else by_source.values())):
         return "A shard is missing."
     if any(all(report.partial or report.attempt > 1 for report in reports) for reports in by_stream.values()):
-        return "It ran a subset of the tests."
+        return SUBSET
     return ""
