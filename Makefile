@@ -16,8 +16,9 @@ demo: .venv/.has-app
 serve: .venv/.has-app
 	exec $(BIN)/lanewatch serve --port $(PORT)
 
+# Three at a time even on two cores, since many of the tests wait on a server.
 test: .venv/.has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff check .

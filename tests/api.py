@@ -74,5 +74,8 @@ class Api:
         report = results if isinstance(results, bytes) else ctest_xml(results)
         return self.upload(report, **{"commit": f"c{number}", "branch": "main", "started": started.isoformat()} | query)
 
+    def commits(self):
+        return sorted(run["commit"] for run in self.list("runs/"))
+
     def settle(self, seconds=120):
         wait_until(lambda: not self.get("status/")["pending"], seconds)

@@ -63,3 +63,6 @@ def ctest_inventory(limits):
         for name, limit in limits.items()
     ]
     return json.dumps({"kind": "ctestInfo", "tests": tests, "version": {"major": 1, "minor": 0}}).encode()
+
+
+ONE_OF_EACH = gtest_xml({"Gemm.Half": "passed", "Gemm.Float": "failed"})

@@ -1,4 +1,5 @@
 import argparse
+import gc
 import os
 import warnings
 
@@ -19,6 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
     from lanewatch.celery import app
 
     warnings.simplefilter("ignore", SecurityWarning)  # about root, which matters with pickle; messages are JSON
+    gc.set_threshold(50_000)  # parsing makes many objects and no cycles
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     pool = "solo" if arguments.processes == 1 else "prefork"
     app.start(["--quiet", "worker", f"--pool={pool}", f"--concurrency={arguments.processes}", *quiet])

@@ -1,13 +1,14 @@
 import stat
 
+from tests.api import Api
+from tests.reports import ONE_OF_EACH
 from tests.served import Served
-from tests.stack.api import REPORT, call
 
 
 def test_round_trip_that_overwrites_nothing(served, tmp_path):
     token = served.create_project("kept")
-    call(served, "kept", token, "uploads/?lane=cpu&commit=abc1&wait=1", REPORT)
-    runs = call(served, "kept", token, "runs/")["results"]
+    Api("kept", token, served.url).upload(ONE_OF_EACH, commit="abc1", wait=1)
+    runs = Api("kept", token, served.url).list("runs/")
     backup, torn = tmp_path / "lanewatch.dump", tmp_path / "torn.dump"
 
     assert served.run("backup", backup).stderr == ""
@@ -20,6 +21,6 @@ def test_round_trip_that_overwrites_nothing(served, tmp_path):
         assert other.run("restore", torn).returncode == 1
         assert "nothing to back up" in other.run("backup", tmp_path / "empty.dump").stderr
         assert other.run("restore", backup).stderr == ""
-        assert call(other, "kept", token, "runs/")["results"] == runs
-        call(other, "kept", token, "uploads/?lane=cpu&commit=abc2&wait=1", REPORT)
-        assert len(call(other, "kept", token, "runs/")["results"]) == 2
+        assert Api("kept", token, other.url).list("runs/") == runs
+        Api("kept", token, other.url).upload(ONE_OF_EACH, commit="abc2", wait=1)
+        assert len(Api("kept", token, other.url).list("runs/")) == 2

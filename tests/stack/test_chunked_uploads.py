@@ -3,13 +3,14 @@ import socket
 from contextlib import closing
 
 from lanewatch import chunked
-from tests.stack.api import REPORT, call
+from tests.api import Api
+from tests.reports import ONE_OF_EACH
 
 
 def test_a_chunked_upload_is_read_to_its_end(served):
     token = served.create_project("chunked")
-    pieces = iter([REPORT[:50], REPORT[50:]])  # urllib sends an iterator in chunks
-    counts = call(served, "chunked", token, "uploads/?lane=cpu&commit=abc1&wait=1", pieces)["counts"]
+    pieces = iter([ONE_OF_EACH[:50], ONE_OF_EACH[50:]])  # urllib sends an iterator in chunks
+    counts = Api("chunked", token, served.url).upload(pieces, commit="abc1", wait=1)["counts"]
     assert (counts["passed"], counts["failed"]) == (1, 1)
 
 
@@ -23,7 +24,11 @@ def test_expect_100_continue_is_answered(served):
 
 def test_a_chunked_body_has_a_limit(monkeypatch):
     monkeypatch.setattr(chunked, "LONGEST_BODY", 10)
-    environ = {"HTTP_TRANSFER_ENCODING": "chunked", "wsgi.input_terminated": True, "wsgi.input": io.BytesIO(REPORT)}
+    environ = {
+        "HTTP_TRANSFER_ENCODING": "chunked",
+        "wsgi.input_terminated": True,
+        "wsgi.input": io.BytesIO(ONE_OF_EACH),
+    }
     statuses = []
     chunked.with_content_length(None)(environ, lambda status, headers: statuses.append(status))
     assert statuses == ["413 Content Too Large"]

@@ -8,8 +8,9 @@ from urllib.parse import quote
 import pytest
 
 from lanewatch.stack.cluster import Cluster
+from tests.api import Api
+from tests.reports import ONE_OF_EACH
 from tests.served import LANEWATCH, Served, free_port, wait_until
-from tests.stack.api import REPORT, call, commits
 
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis is not installed")
@@ -31,17 +32,17 @@ def test_uploads_outlast_a_missing_broker_and_two_workers_store_each_once(tmp_pa
 
         assert site.run("migrate").returncode == 0
         start(*LANEWATCH, "web", "--port", str(site.port))
-        token = site.create_project("blas")
+        api = Api("blas", site.create_project("blas"), site.url)
         wait_until(site.is_healthy)
-        call(site, "blas", token, "uploads/?lane=cpu&commit=abc0", REPORT)
+        api.upload(ONE_OF_EACH, commit="abc0")
 
         start("redis-server", "--bind", "127.0.0.1", "--port", str(redis_port), "--save", "")
         start(*LANEWATCH, "scheduler")
         start(*LANEWATCH, "worker")
         start(*LANEWATCH, "worker", "--processes", "1")
-        wait_until(lambda: commits(site, "blas", token) == ["abc0"])  # only the scheduler's sweep can find it
+        wait_until(lambda: api.commits() == ["abc0"])  # only the scheduler's sweep can find it
         for number in range(1, 10):
-            call(site, "blas", token, f"uploads/?lane=cpu&commit=abc{number}", REPORT)
-        wait_until(lambda: call(site, "blas", token, "status/")["pending"] == 0)
-        assert commits(site, "blas", token) == [f"abc{number}" for number in range(10)]
+            api.upload(ONE_OF_EACH, commit=f"abc{number}")
+        api.settle()
+        assert api.commits() == [f"abc{number}" for number in range(10)]
     assert list(tmp_path.glob("machine-*/postgres")) == []

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.api import Api
+from tests.reports import ONE_OF_EACH
 from tests.served import Served, free_port, is_running, wait_until
-from tests.stack.api import REPORT, call, commits
 
 MANAGE = Path(__file__).parents[2] / "manage.py"
 
@@ -67,8 +68,8 @@ def test_killed_processes_come_back_and_do_their_work(stack, token):
     for role in roles:
         stack.kill(role)
     wait_until(lambda: all(stack.role(role) not in (None, before[role]) for role in roles) and stack.is_healthy())
-    call(stack, "blas", token, "uploads/?lane=cpu&commit=abc1", REPORT)
-    wait_until(lambda: "abc1" in commits(stack, "blas", token))
+    Api("blas", token, stack.url).upload(ONE_OF_EACH, commit="abc1")
+    wait_until(lambda: "abc1" in Api("blas", token, stack.url).commits())
 
 
 def test_after_kill_9_it_starts_on_the_same_port_and_ctrl_c_leaves_nothing(stack, token):
@@ -76,7 +77,7 @@ def test_after_kill_9_it_starts_on_the_same_port_and_ctrl_c_leaves_nothing(stack
     key = (stack.home / "secret-key").read_text()
     stack.kill("group")
     stack.start()
-    assert "pending" in call(stack, "blas", token, "status/")
+    assert "pending" in Api("blas", token, stack.url).get("status/")
     assert (stack.home / "secret-key").read_text() == key
 
     processes |= stack.processes()
