@@ -2,8 +2,7 @@
 
 from typing import Any, BinaryIO, cast
 
-from django.db.models import Count, Min, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, serializers
@@ -13,13 +12,13 @@ from rest_framework.response import Response
 
 from ingest.formats.limits import MAX_REPORT_BYTES, MIB
 from ingest.models import Upload
+from ingest.multipart import files_of
 from ingest.processing import wait_for
 from ingest.query import QuerySerializer, checked_query
 from ingest.staging import check_rate, stage
 from results.api.access import ProjectView
 from results.deleting import delete_report
 from results.models import Project, Scope, Token
-from results.refresh.project import stale_lanes
 
 WAIT_SECONDS = 300
 
@@ -110,14 +109,7 @@ class Uploads(UploadView, ListAPIView[Upload]):
 
     def _files(self, request: Request) -> list[tuple[str, BinaryIO]]:
         raw = request._request  # DRF would parse the body by its content type, which curl sets to a form's
-        if raw.content_type != "multipart/form-data":
-            return [("", cast(BinaryIO, raw))]
-        files = [(file.name or "", cast(BinaryIO, file)) for _, sent in raw.FILES.lists() for file in sent]
-        if raw.POST or not files:
-            raise exceptions.ParseError(
-                "Send each report as a file part (curl -F file=@Test.xml), and the rest in the URL."
-            )
-        return files
+        return files_of(raw) if raw.content_type == "multipart/form-data" else [("", cast(BinaryIO, raw))]
 
 
 def _receipt(uploads: list[Upload]) -> Response:
@@ -140,36 +132,9 @@ class OneUpload(UploadView, RetrieveAPIView[Upload], DestroyAPIView[Upload]):
     """DELETE takes a wrong upload's results out of its run."""
 
     def perform_destroy(self, instance: Upload) -> None:
+        if instance.state == Upload.State.PENDING:
+            raise exceptions.ValidationError("It is still being read. Delete it once that is done.")
         if instance.report and instance.state == Upload.State.STORED:
             delete_report(instance.report, self.actor)
         else:
             instance.delete()
-
-
-class StatusSerializer(serializers.Serializer[Any]):
-    pending = serializers.IntegerField(help_text="Uploads and analyses not finished. At 0, every answer is current.")
-    uploads = serializers.IntegerField()
-    lanes = serializers.IntegerField()
-    lag_seconds = serializers.FloatField(help_text="How long the oldest of them has waited.")
-
-
-def status_of(project: Project) -> dict[str, Any]:
-    # Uploads first: one that ends between the two queries has by then made its lane stale.
-    uploads = project.uploads.filter(state=Upload.State.PENDING).aggregate(n=Count("id"), since=Min("received_at"))
-    lanes = stale_lanes().filter(project=project).aggregate(n=Count("id"), since=Min("stale_since"))
-    now = timezone.now()
-    lag = now - min(uploads["since"] or now, lanes["since"] or now)
-    return {
-        "pending": uploads["n"] + lanes["n"],
-        "uploads": uploads["n"],
-        "lanes": lanes["n"],
-        "lag_seconds": lag.total_seconds(),
-    }
-
-
-class Status(ProjectView):
-    serializer_class = StatusSerializer
-    read_scopes = frozenset(Scope)
-
-    def get(self, request: Request, **_: str) -> Response:
-        return Response(status_of(self.project))

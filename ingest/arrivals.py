@@ -13,12 +13,10 @@ from results.storage.arrival import About, Arrival
 
 def arrival_of(upload: Upload, report: records.Report) -> Arrival:
     query = upload.query
-    started, committed = (
-        datetime.fromisoformat(query[key]) if key in query else None for key in ("started", "committed")
-    )
-    own_start = report.started and report.started.replace(tzinfo=report.started.tzinfo or UTC)
-    if own_start and own_start.year < 1971:  # what gtest writes when nothing started
-        own_start = None
+    started = datetime.fromisoformat(query["started"]) if "started" in query else None
+    # gtest writes 1970 when nothing started.
+    stated = report.started if report.started and 1970 < report.started.year < 9000 else None
+    own_start = stated and stated.replace(tzinfo=stated.tzinfo or UTC).astimezone(UTC)
     shard, shards = map(int, query.get("shard", "1/1").split("/"))
     commit = query.get("commit") or report.commit[:200]
     # CDash users put a pull request's number in ChangeId.
@@ -31,10 +29,10 @@ def arrival_of(upload: Upload, report: records.Report) -> Arrival:
         branch=query["branch"],
         pr=query.get("pr") or change,
         trial=query.get("trial", False),
-        committed=committed,
         started=started or min(own_start or upload.received_at, upload.received_at),
         own_start=own_start,
         occasion=query.get("started") or query.get("stamp") or (query["together"] if anonymous else ""),
+        submitted="stamp" in query,
         occasion_may_be_reused="stamp" in query and not started and not query.get("commit"),
         received_at=upload.received_at,
         source=query.get("source", ""),
@@ -69,11 +67,13 @@ def _about(query: dict[str, Any], report: records.Report) -> About:
         "host": (report.host or query.get("host", ""))[:200],
         "accelerator": query.get("accelerator", "").lower(),
         "url": query.get("url"),
-        "default_limit": query.get("timeout"),
+        "committed": query.get("committed"),
         "reference": query.get("reference"),
         "facts": facts,
         "errors": report.errors,
         "tests": len(report.names) if report.format.is_inventory else 0,
     }
     about = {key: value for key, value in told.items() if value}
-    return cast(About, about | ({"coverage": query["coverage"]} if "coverage" in query else {}))
+    # For these two, False and 0 say something.
+    flags = {"coverage": query.get("coverage"), "default_limit": query.get("timeout")}
+    return cast(About, about | {key: value for key, value in flags.items() if value is not None})

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
+from django.http import Http404
 
 from ingest.arrivals import arrival_of
 from ingest.formats.reader import read_report
@@ -53,7 +54,10 @@ def wait_for(uploads: Sequence[Upload], seconds: float) -> list[Upload]:
     began = time.monotonic()
     while found.filter(state=Upload.State.PENDING).exists() and (waited := time.monotonic() - began) < seconds:
         time.sleep(min(0.005 + waited / 20, 0.5))
-    return list(found.select_related("report__run").defer("report__cases").order_by("id"))
+    settled = list(found.select_related("report__run").defer("report__cases").order_by("id"))
+    if len(settled) < len(uploads):
+        raise Http404("The upload was deleted while this request waited for it.")
+    return settled
 
 
 def _process(upload: Upload) -> None:

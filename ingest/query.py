@@ -2,31 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from difflib import get_close_matches
 from typing import Any
 
-from django.utils import timezone
 from rest_framework import serializers
 
-from results.api.fields import LaneNameField, SecondsField
+from results.api.fields import LaneNameField, MomentField, SecondsField
 
-MOST_AHEAD = timedelta(days=1)
 MOST_FACTS = 50
 PULL_REQUEST_BRANCH = re.compile(r"(?:refs/)?(?:(?:pull|merge-requests|pull-request)/|PR-)(\d+)(?:/\w+)?|(\d+)/merge")
 WORDS_FOR_NOTHING = {"false", "none", "null", "unknown", "head", "0"}  # what CI variables hold when they do not apply
-SECRET_FACT = re.compile(r"token|secret|passw|credential|api.?key|^auth", re.IGNORECASE)
-
-
-class MomentField(serializers.DateTimeField):
-    def to_internal_value(self, value: Any) -> datetime:
-        # A "+" that was not escaped in the URL arrives as a space.
-        moment = super().to_internal_value(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", value))
-        if moment > timezone.now() + MOST_AHEAD:
-            raise serializers.ValidationError("It is more than a day ahead. Check the machine's clock.")
-        if moment.year < 1971:
-            raise serializers.ValidationError("It is too long ago to be a real date.")
-        return moment
+SECRET_FACT = re.compile(r"token|secret|passw|credential|api.?key|^auth(orization)?$", re.IGNORECASE)
 
 
 def _text(help_text: str, max_length: int = 200) -> serializers.CharField:
@@ -70,14 +57,22 @@ class QuerySerializer(serializers.Serializer[Any]):
         return shard
 
     def validate_commit(self, commit: str) -> str:
-        if commit.startswith(("$", "%")):
-            raise serializers.ValidationError(f"{commit} is a variable that the shell did not expand.")
         return "" if commit.lower() in WORDS_FOR_NOTHING - {"0"} else commit
+
+    def validate_url(self, url: str) -> str:
+        if re.match(r"https?://[^/]*@", url) or SECRET_FACT.search(url.partition("?")[2]):
+            raise serializers.ValidationError("It is shown on pages, so it must hold no credentials.")
+        return url
 
     def validate_pr(self, pr: str) -> str:
         return "" if pr.lower() in WORDS_FOR_NOTHING else pr.removeprefix("#")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        for field in ("commit", "branch", "pr", "run"):
+            if attrs.get(field, "").startswith(("$", "%")):
+                raise serializers.ValidationError(
+                    {field: f"{attrs[field]} is a variable that the shell did not expand."}
+                )
         branch = re.sub(r"^(refs/heads/|(refs/)?(remotes/)?origin/)", "", attrs.get("branch", ""))
         if request := PULL_REQUEST_BRANCH.fullmatch(branch):
             attrs["pr"] = attrs.get("pr") or request[1] or request[2]

@@ -2,10 +2,10 @@
 
 from django.urls import path
 
-from ingest import api
+from ingest import api, status
 
 urlpatterns = [
     path("uploads/", api.Uploads.as_view()),
     path("uploads/<int:pk>/", api.OneUpload.as_view()),
-    path("status/", api.Status.as_view()),
+    path("status/", status.Status.as_view()),
 ]

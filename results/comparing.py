@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from analytics.outcomes import Outcome
 from analytics.verdicts import Kind
-from results.filters import tracked_runs_of
 from results.models import Lane, Run, Test
 from results.projects import policy_of
 from results.storage.arrays import Ids
@@ -132,7 +131,7 @@ def compare(base: Lane, head: Lane, base_until: date | None = None, head_until: 
 
 
 def _runs(lane: Lane, until: date | None) -> list[Run]:
-    runs = tracked_runs_of(lane).filter(outage=False, merged=True)
+    runs = lane.main_runs().filter(outage=False, merged=True)
     return list((runs.filter(at__lte=datetime.combine(until, time.max, UTC)) if until else runs)[:RUNS_A_SIDE])
 
 

@@ -1,5 +1,6 @@
 """Filters and orders for lists. Pages and the API share them, so one query string gives the same rows in both."""
 
+from datetime import UTC, datetime
 from typing import Any, cast
 
 from django import forms
@@ -14,9 +15,18 @@ from results.models import Exclusion, Finding, Lane, Project, Quarantine, Raised
 from results.models.advice import RecommendationQuerySet
 from results.models.decisions import QuarantineQuerySet
 
+EARLIEST, LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
+
 
 class WholeNumberFilter(filters.NumberFilter):
     field_class = forms.IntegerField  # type: ignore[assignment]
+
+
+class MomentFilter(filters.IsoDateTimeFilter):
+    def filter(self, queryset: QuerySet[Any], value: datetime | None) -> QuerySet[Any]:
+        """PostgreSQL refuses some offsets that Python accepts."""
+        within_range = value and min(max(value, EARLIEST), LATEST)
+        return super().filter(queryset, within_range and within_range.astimezone(UTC))
 
 
 class Sort(filters.OrderingFilter):
@@ -132,8 +142,8 @@ class RunFilter(LaneFilter):
     run = filters.CharFilter("key")
     trial = filters.BooleanFilter()
     outage = filters.BooleanFilter()
-    before = filters.IsoDateTimeFilter("started", "lt")
-    after = filters.IsoDateTimeFilter("started", "gte")
+    before = MomentFilter("started", "lt")
+    after = MomentFilter("started", "gte")
 
 
 class SearchFilter(filters.FilterSet):
@@ -168,9 +178,3 @@ def raised_limits_of(project: Project) -> QuerySet[RaisedLimit]:
 
 def runs_of(project: Project) -> QuerySet[Run]:
     return project.runs.select_related("lane").order_by("-started", "-id")
-
-
-def tracked_runs_of(lane: Lane) -> QuerySet[Run]:
-    """Those that verdicts rest on, the newest first. On a lane that tracks no branch, every run but trials."""
-    runs = Run.objects.filter(lane=lane, trial=False).order_by("-at", "-started")
-    return runs if lane.tracked_branch is None else runs.filter(branch=lane.tracked_branch, pr="")

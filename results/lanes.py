@@ -11,6 +11,7 @@ from results.models import Lane, Project
 from results.storage.arrays import digest
 
 USUAL_DEFAULT_BRANCHES = ("main", "master", "develop", "trunk")
+LONGEST_SLUG = 100
 RUNS_THAT_CHOOSE_THE_BRANCH = 1000
 ARCHITECTURES = {"amd64": "x86_64", "x64": "x86_64", "aarch64": "arm64", "arm": "arm64", "i386": "x86", "i686": "x86"}
 ACCELERATORS = {"cuda": "cuda", "cu": "cuda", "rocm": "rocm", "hip": "rocm", "gpu": "gpu", "cpu": "none"}
@@ -18,11 +19,11 @@ ACCELERATORS |= {name: name for name in ("xpu", "npu", "tpu", "sycl", "metal")}
 
 
 def lane_slug(name: str) -> str:
-    slug = re.sub(r"[^a-z0-9_.]+", "-", name.lower()).strip("-.")[:90]
-    if name.isascii() and len(name) <= 90:
+    slug = re.sub(r"[^a-z0-9_.]+", "-", name.lower().replace("++", "pp")).strip("-.")
+    if name.isascii() and len(slug) <= LONGEST_SLUG:
         return slug
     # Names that differ only in what was dropped must stay apart.
-    return f"{slug}-{digest(name.encode(errors='replace')) % 16**8:08x}".lstrip("-")
+    return f"{slug[: LONGEST_SLUG - 9].rstrip('-')}-{digest(name.encode(errors='replace')) % 16**8:08x}".lstrip("-")
 
 
 def usual_architecture(name: str) -> str:
@@ -31,14 +32,17 @@ def usual_architecture(name: str) -> str:
 
 def lane_named(project_id: int, slug: str) -> Lane:
     """Made on first use, with what its name suggests; reports, uploaders and maintainers can all correct that."""
+    return Lane.objects.get_or_create(project_id=project_id, name=slug, defaults=suggested_by_name(slug))[0]
+
+
+def suggested_by_name(slug: str) -> dict[str, object]:
     words = re.findall(r"[a-z]+", slug)
     arm = {"arm", "armv", "aarch", "jetson", "graviton"} & set(words)
-    suggested = {
+    return {
         "coverage": bool({"coverage", "cov", "gcov", "lcov", "codecov"} & set(words)),
         "accelerator": next((kind for word, kind in ACCELERATORS.items() if word in words), ""),
         "architecture": "arm64" if arm else "",
     }
-    return Lane.objects.get_or_create(project_id=project_id, name=slug, defaults=suggested)[0]
 
 
 def tracked_branch(project: Project, lane: Lane) -> str | None:

@@ -1,15 +1,13 @@
 """Finds the tests that a person means by a name."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 from results.models import Lane, Name, Project, Test
-from results.naming import identify
+from results.naming import bare, identify
 from results.storage.names import roster_for, test_key
-from results.storage.reading import load_results, runner_names
-from results.storage.rosters import load_rosters
+from results.storage.reading import runner_names
+from results.storage.rosters import load_rosters, tests_run_on
 
 RECENT_RUNS = 5
 
@@ -26,7 +24,7 @@ def tests_named(project: Project, names: Sequence[str]) -> dict[str, set[int]]:
     known = Name.objects.filter(project=project)
     for name, test_id in known.filter(exact__in=names).values_list("exact", "test"):
         found[name].add(test_id)
-    by_key = {test_key(identify("", (name, "", "", "", 0, "", "", ""))): name for name in names}
+    by_key = {test_key(identify("", bare(name))): name for name in names}
     for key, test_id in project.tests.filter(key__in=by_key).values_list("key", "id"):
         found[by_key[key]].add(test_id)
     for field in ("shown", "gtest_name"):  # not indexed, and seldom needed
@@ -38,8 +36,8 @@ def tests_named(project: Project, names: Sequence[str]) -> dict[str, set[int]]:
 
 def the_test_named(project: Project, name: str, lane: Lane | None = None) -> Test | None:
     ids = tests_named(project, [name]).get(name, set())
-    if len(ids) > 1 and lane:
-        ids = _going_by(lane, name, ids)
+    if len(ids) > 1:
+        ids = _going_by(lane, name, ids) if lane else _run_lately(project.lanes.all(), ids)
     tests = list(Test.objects.filter(id__in=ids).order_by("id"))
     if len(tests) > 1:
         raise AmbiguousNameError(name, tests)
@@ -52,7 +50,7 @@ def find_or_make_tests(project: Project, names: Sequence[str], lane: Lane | None
     if lane:
         found |= {name: _going_by(lane, name, ids) for name, ids in found.items() if len(ids) > 1}
     if missing := [name for name in dict.fromkeys(names) if name not in found]:
-        roster_id = roster_for(project.id, "", "", [(name, "", "", "", 0, "", "", "") for name in missing])
+        roster_id = roster_for(project.id, "", "", [bare(name) for name in missing])
         tests = load_rosters([roster_id])[roster_id].tests.tolist()
         found |= {name: {test_id} for name, test_id in zip(missing, tests, strict=True)}
     return found
@@ -61,5 +59,9 @@ def find_or_make_tests(project: Project, names: Sequence[str], lane: Lane | None
 def _going_by(lane: Lane, name: str, ids: set[int]) -> set[int]:
     """Narrows namesakes to those that have the name on this lane now: a gtest index may have passed to another type."""
     ids = {test_id for test_id, names in runner_names(lane, ids).items() if name in names} or ids
-    recent = load_results(lane.runs.order_by("-at").values_list("id", flat=True)[:RECENT_RUNS], durations=False)
-    return {pk for pk in ids if any(np.isin(pk, results.tests) for results in recent.values())} or ids
+    return _run_lately([lane], ids)
+
+
+def _run_lately(lanes: Iterable[Lane], ids: set[int]) -> set[int]:
+    """All of them, if none was."""
+    return set().union(*(tests_run_on(lane, ids, RECENT_RUNS) for lane in lanes)) or ids

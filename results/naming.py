@@ -64,6 +64,16 @@ def identify(runner: str, observed: Observed) -> Identity:
     return Identity(key, shown, family, (family or shown).rpartition(".")[0], parameter, ctest_name, gtest_name)
 
 
+def runner_of(report_format: str) -> str:
+    """ctest, gtest or junit."""
+    return report_format.partition("-")[0]
+
+
+def bare(name: str) -> Observed:
+    """A name that a person or a CMake file gave."""
+    return name, "", "", "", 0, "", "", ""
+
+
 def is_placeholder(name: str) -> bool:
     """Whether this entry stands for a fault outside any test, so that it is present only while the fault lasts."""
     return name.endswith((SUITE_FAILURE, GLOBAL_FAILURE, COLLECTION_FAILURE)) or (

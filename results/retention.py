@@ -33,11 +33,11 @@ def apply(project: Project) -> None:
 def _drop_runs(lane: Lane, now: datetime) -> None:
     """The runs that analysis reads are kept whatever their age; so are trials, which are evidence."""
     runs = lane.runs.filter(trial=False)
-    main = runs if lane.tracked_branch is None else runs.filter(pr="", branch=lane.tracked_branch)
-    analysed = main.order_by("-at", "-started").values("id")[: policy_of(lane.project).window_runs]
-    is_tracked = Q(pr="") if lane.tracked_branch is None else Q(pr="", branch=lane.tracked_branch)
+    main = lane.main_runs()
+    analysed = main.values("id")[: policy_of(lane.project).window_runs]
     # A lane can change its tracked branch, so the branch that the project names is never a mere branch.
-    is_tracked |= Q(pr="", branch__in=(lane.project.default_branch, *USUAL_DEFAULT_BRANCHES))
+    lasting = {lane.tracked_branch, lane.project.default_branch or None, *USUAL_DEFAULT_BRANCHES} - {None}
+    is_tracked = Q(pr="", branch__in=lasting)
     for which, days in ((is_tracked, settings.KEEP_TRACKED_DAYS), (~is_tracked, settings.KEEP_BRANCH_DAYS)):
         if not days:
             continue

@@ -36,7 +36,7 @@ class Health:
 
 
 def health_of(project: Project, lanes: Sequence[Lane]) -> list[Health]:
-    runs = runs_by_lane(lanes, [filters.tracked_runs_of(lane)[:STRIP_RUNS] for lane in lanes])
+    runs = runs_by_lane(lanes, [lane.main_runs()[:STRIP_RUNS] for lane in lanes])
     kinds = filters.findings_of(project).order_by().values_list("lane", "kind").annotate(Count("id"))
     found = {(lane, kind): number for lane, kind, number in kinds}
     excluded = tally(filters.exclusions_of(project).filter(until=None, intended=False), "lane")
@@ -70,7 +70,7 @@ def lanes(request: HttpRequest, project: Project) -> HttpResponseBase:
 @project_page()
 def lane(request: HttpRequest, project: Project, name: str) -> HttpResponseBase:
     lane = get_object_or_404(project.lanes, name=lane_slug(name))
-    runs = runs_by_lane([lane], [filters.tracked_runs_of(lane)[:CHART_RUNS]])[lane.id]
+    runs = runs_by_lane([lane], [lane.main_runs()[:CHART_RUNS]])[lane.id]
     changes = fact_changes(runs)
     context = {
         "lane": lane,

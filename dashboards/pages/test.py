@@ -78,7 +78,7 @@ def _runs(lanes: Sequence[Lane], any_branch: bool) -> list[Run]:
     slices = []
     for lane in lanes:
         newest_first = Run.objects.filter(lane=lane).order_by("-at", "-started")
-        slices.append((newest_first.filter(trial=False) if any_branch else filters.tracked_runs_of(lane))[:each])
+        slices.append((newest_first.filter(trial=False) if any_branch else lane.main_runs())[:each])
         slices.append(newest_first.filter(trial=True).order_by("-at")[:TRIALS])
     return [run for runs in runs_by_lane(lanes, slices).values() for run in runs]
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from analytics.outcomes import Outcome
-from results.naming import Observed
+from results.naming import Observed, runner_of
 
 
 class Format(StrEnum):
@@ -28,8 +28,7 @@ class Format(StrEnum):
 
     @property
     def runner(self) -> str:
-        """ctest, gtest or junit."""
-        return self.partition("-")[0]
+        return runner_of(self)
 
 
 class RefusedError(Exception):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.generics import ListAPIView, RetrieveAPIView
+from rest_framework.generics import DestroyAPIView, ListAPIView, RetrieveAPIView
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +14,7 @@ from analytics.policy import Policy
 from results.api.access import ProjectView
 from results.api.fields import LaneNameField, SecondsField
 from results.configuring import LANE_SETTINGS, configure_lane, set_policy
+from results.deleting import delete_lane
 from results.models import Lane, Project, Token
 from results.projects import policy_of, visible_projects
 
@@ -55,8 +56,13 @@ class Lanes(ProjectView, ListAPIView[Lane]):
         return self.project.lanes.all()
 
 
-class OneLane(ProjectView, RetrieveAPIView[Lane]):
+class OneLane(ProjectView, RetrieveAPIView[Lane], DestroyAPIView[Lane]):
+    """DELETE is for a lane made by mistake: its runs and its quarantine go with it. Otherwise, retire it."""
+
     serializer_class = LaneSerializer
+
+    def perform_destroy(self, instance: Lane) -> None:
+        delete_lane(instance, self.actor)
 
     def get_object(self) -> Lane:
         return self.lane_named(self.kwargs["lane"])

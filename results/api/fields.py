@@ -1,13 +1,17 @@
 """Fields and serializers that several endpoints share."""
 
+import re
+from datetime import datetime, timedelta
 from typing import Any
 
+from django.utils import timezone
 from rest_framework import serializers
 
 from results.lanes import lane_slug
 from results.models import Test
 
 LONGEST_LIMIT_SECONDS = 10**8
+MOST_AHEAD = timedelta(days=1)
 
 
 class LaneNameField(serializers.CharField):
@@ -22,6 +26,17 @@ class SecondsField(serializers.FloatField):
         if 0 <= (seconds := super().to_internal_value(data)) <= LONGEST_LIMIT_SECONDS:
             return seconds
         raise serializers.ValidationError("Give a number of seconds.")
+
+
+class MomentField(serializers.DateTimeField):
+    def to_internal_value(self, value: Any) -> datetime:
+        # A "+" that was not escaped in the URL arrives as a space.
+        moment = super().to_internal_value(re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", str(value)))
+        if moment > timezone.now() + MOST_AHEAD:
+            raise serializers.ValidationError("It is more than a day ahead. Check the machine's clock.")
+        if moment.year < 1971:
+            raise serializers.ValidationError("It is too long ago to be a real date.")
+        return moment
 
 
 class TestSerializer(serializers.ModelSerializer[Test]):

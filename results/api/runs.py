@@ -7,6 +7,7 @@ import numpy as np
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.exceptions import NotFound
 from rest_framework.generics import DestroyAPIView, ListAPIView, RetrieveAPIView, get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -96,7 +97,8 @@ class RunResults(RunView):
     def get(self, request: Request, **_: str) -> Response:
         run, query = self.get_object(), OutcomeQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
-        results = load_results([run.id])[run.id]
+        if not (results := load_results([run.id]).get(run.id)):
+            raise NotFound("The run has just been deleted.")
         wanted = [LABELS.index(label) for label in query.validated_data.get("outcome") or LABELS]
         pages = Pages()
         page = pages.paginate_queryset(np.flatnonzero(np.isin(results.outcomes, wanted)), request)

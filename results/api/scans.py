@@ -6,13 +6,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from results.api.access import ProjectView
-from results.api.fields import LaneNameField, SecondsField
+from results.api.fields import LaneNameField, MomentField, SecondsField
 from results.models import ScanEvent, Scope
 from results.scans import store_scan
 
 
 class EventSerializer(serializers.ModelSerializer[ScanEvent]):
     test = serializers.CharField(max_length=2000)
+    at = MomentField()
     old = SecondsField(required=False, allow_null=True)
     new = SecondsField(required=False, allow_null=True)
 

@@ -1,7 +1,12 @@
+from typing import TYPE_CHECKING
+
 from django.db import models
 from django.utils import timezone
 
 from results.models.projects import Project
+
+if TYPE_CHECKING:
+    from results.models.runs import Run
 
 
 class Lane(models.Model):
@@ -39,6 +44,16 @@ class Lane(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def is_main(self) -> models.Q:
+        """Matches the runs that verdicts rest on: the tracked branch's or, if it tracks none, all but trials."""
+        tracked = {} if self.tracked_branch is None else {"pr": "", "branch": self.tracked_branch}
+        return models.Q(trial=False, **tracked)
+
+    def main_runs(self) -> "models.QuerySet[Run]":
+        """The newest first."""
+        return self.runs.filter(self.is_main).order_by("-at", "-started")
 
     @property
     def late(self) -> bool:

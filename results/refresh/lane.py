@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 import zstandard
+from django.db.models import Min, Q
 from django.utils import timezone
 
 from analytics import verdicts
@@ -24,9 +25,12 @@ from results.storage.sql import writing
 
 def refresh_lane(lane: Lane) -> None:
     policy = policy_of(lane.project)
-    lane.tracked_branch = tracked_branch(lane.project, lane)
+    before, lane.tracked_branch = lane.tracked_branch, tracked_branch(lane.project, lane)
+    if before != lane.tracked_branch:  # what is on record was of another branch
+        lane.oldest_change = lane.runs.aggregate(first=Min("at"))["first"]
     peers, ledger = _peers(lane), Ledger(lane)
-    for window in windows(lane, policy.window_runs, lane.oldest_change):
+    spans = list(windows(lane, policy.window_runs, lane.oldest_change))
+    for window in spans:
         loaded = load(lane, window.runs)
         analysis = analyse(loaded.history, _record(lane, ledger.carried_into(window.settled)), peers, policy)
         ledger.take(analysis.exclusions, window.settled)
@@ -36,7 +40,7 @@ def refresh_lane(lane: Lane) -> None:
     last_run_at = max((run.started for run in regular), default=None)
     with writing(lane.project_id):
         save_advice(lane, analysis, ledger.spells, loaded, last_run_at or timezone.now())
-        _tell_peers(lane, analysis, has_new_runs=lane.oldest_change is not None)
+        _tell_peers(lane, analysis, backfilled=len(spans) > 1)
         facts = {key: value for run in sorted(regular, key=lambda run: run.tracked) for key, value in run.facts.items()}
         _save_health(lane, analysis.health, last_run_at, facts)
         act_if_allowed(lane)
@@ -64,12 +68,14 @@ def _peers(lane: Lane) -> list[Peer]:
     ]
 
 
-def _tell_peers(lane: Lane, analysis: Analysis, has_new_runs: bool) -> None:
+def _tell_peers(lane: Lane, analysis: Analysis, backfilled: bool) -> None:
     signature = f"{analysis.signature} {lane_facts(lane)}"
     others = Lane.objects.filter(project=lane.project_id).exclude(id=lane.id)
-    if not Snapshot.objects.filter(lane=lane, signature=signature).exists():
+    if (earlier := Snapshot.objects.filter(lane=lane).values_list("signature", flat=True).first()) != signature:
         mark_stale(others)
-    elif has_new_runs:
+        if backfilled or earlier is None:  # the lanes that follow it could not yet see what they lacked back then
+            mark_stale(others.filter(Q(reference=lane.name) | Q(coverage=True, reference="")), lane.oldest_change)
+    elif lane.oldest_change:
         mark_stale(others.filter(snapshot__waits_on_peers=True))
     Snapshot(
         lane=lane, frame=_freeze(analysis.snapshot), signature=signature, waits_on_peers=analysis.waits_on_peers

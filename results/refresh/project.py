@@ -14,6 +14,7 @@ from results.storage.merging import merge_run
 from results.storage.sql import is_passing_trouble, sole_refresher, writing
 
 MOST_TRIES = 3
+ANALYSIS_FAILED = "Its analysis failed, so its advice is out of date. The worker's log has the cause."
 logger = logging.getLogger(__name__)
 
 
@@ -51,24 +52,22 @@ def _try_to_refresh(lane: Lane) -> None:
 
     row = Lane.objects.filter(id=lane.id)
     if lane.refresh_tries >= MOST_TRIES:
-        row.update(warnings=["Its analysis failed, so its advice is out of date. The worker's log has the cause."])
-    else:
-        row.update(refresh_tries=F("refresh_tries") + 1)  # counted first, since a crash leaves no later chance
-        try:
-            with writing(lane.project_id):
-                for run in lane.runs.filter(merged=False, project=lane.project_id):
-                    merge_run(run)
-                lane.refresh_from_db(
-                    fields=[field.name for field in Lane._meta.fields if field.name != "refresh_tries"]
-                )
-                adopt_waiting_scans(lane)
-            if not lane.retired:
-                refresh_lane(lane)
-        except Exception as error:
-            if is_passing_trouble(error):
-                row.update(refresh_tries=lane.refresh_tries)  # not the lane's fault
-                raise
-            logger.exception("The analysis of lane %s of %s failed", lane.name, lane.project.slug)
-            return
+        row.update(warnings=[ANALYSIS_FAILED], refresh_tries=0, stale_since=None)  # its next change tries again
+        return
+    row.update(refresh_tries=F("refresh_tries") + 1)  # counted first, since a crash leaves no later chance
+    try:
+        with writing(lane.project_id):
+            for run in lane.runs.filter(merged=False, project=lane.project_id):
+                merge_run(run)
+            adopt_waiting_scans(lane)
+            merged = row.get()
+        if not merged.retired:
+            refresh_lane(merged)
+    except Exception as error:
+        if is_passing_trouble(error):
+            row.update(refresh_tries=lane.refresh_tries)  # not the lane's fault
+            raise
+        logger.exception("The analysis of lane %s of %s failed", lane.name, lane.project.slug)
+        return
     row.update(refresh_tries=0, stale_since=timezone.now())  # for when it changed meanwhile
-    row.filter(changes=lane.changes).update(stale_since=None, oldest_change=None)
+    row.filter(changes=merged.changes).update(stale_since=None, oldest_change=None)

@@ -32,6 +32,8 @@ def save_window(lane: Lane, window: Window, analysis: Analysis) -> None:
             lane.runs.filter(id__in=changed).update(outage=outage)
     _save_limit_changes(lane, window, analysis.limit_changes)
     weeks = [week for week in analysis.weeks if not window.settled or week.monday > window.settled.date()]
+    if not window.settled:  # the window begins with the first run, so any earlier week's runs were deleted
+        lane.weeks.exclude(tests=None).filter(monday__lt=weeks[0].monday if weeks else date.max).delete()
     LaneWeek.objects.bulk_create(
         [LaneWeek(lane=lane, **vars(week)) for week in weeks or analysis.weeks[-1:]],
         update_conflicts=True,

@@ -41,8 +41,7 @@ def lane_facts(lane: Lane) -> LaneFacts:
 def windows(lane: Lane, size: int, back_to: datetime | None) -> Iterator[Window]:
     """Ends with the newest window. Overlapping older ones come first when history changed before that."""
     runs = lane.runs.filter(merged=True).defer("errors", "counts").order_by("-at", "-started", "-id")
-    is_main = Q(trial=False) if lane.tracked_branch is None else Q(trial=False, pr="", branch=lane.tracked_branch)
-    main, overlap = runs.filter(is_main), size // 2
+    main, overlap = runs.filter(lane.is_main), size // 2
     changed = main.filter(at__gte=back_to).count() if back_to else 0
     newest_first = list(main[: max(size, changed + overlap) + 1])
     has_older = len(newest_first) > max(size, changed + overlap)
@@ -54,7 +53,7 @@ def windows(lane: Lane, size: int, back_to: datetime | None) -> Iterator[Window]
         span = Q(at__gte=chosen[0].at) if cut else Q()
         span &= Q(at__lte=chosen[-1].at) if start < last_start else Q()
         others = [
-            *runs.filter(span, trial=False).exclude(is_main)[:overlap],
+            *runs.filter(span, trial=False).exclude(lane.is_main)[:overlap],
             *runs.filter(span, trial=True)[:TRIAL_RUNS],
         ]
         settled = chosen[len(chosen) // 8].at if cut else None
@@ -132,9 +131,10 @@ def _run_frame(lane: Lane, runs: Sequence[Run]) -> pd.DataFrame:
             "default_limit": column("default_limit", float),
         }
     )
-    if lane.default_limit and frame["default_limit"].isna().all():
-        frame["default_limit"] = lane.default_limit
-    return frame
+    main = frame["tracked"] if lane.tracked_branch is not None else ~frame["trial"]
+    if lane.default_limit is not None and frame["default_limit"][main].isna().all():
+        frame["default_limit"] = frame["default_limit"].fillna(lane.default_limit)
+    return frame.replace({"default_limit": {0: np.inf}})  # as for ctest, 0 is no limit
 
 
 def _test_frame(tests: Ids, names: Ids) -> tuple[pd.DataFrame, set[int]]:

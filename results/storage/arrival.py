@@ -15,6 +15,7 @@ class About(TypedDict, total=False):
     accelerator: str
     host: str
     url: str
+    committed: str  # ISO 8601
     facts: dict[str, str]
     errors: list[str]
     default_limit: float
@@ -31,10 +32,10 @@ class Arrival:
     branch: str = ""
     pr: str = ""
     trial: bool = False
-    committed: datetime | None = None
     started: datetime
     own_start: datetime | None = None
     occasion: str = ""  # the declared start, CDash's site and stamp, or the request that brought several files
+    submitted: bool = False  # as one part of a CDash submission
     occasion_may_be_reused: bool = False  # `ctest -T Test` keeps an old stamp
     received_at: datetime
 

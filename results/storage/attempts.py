@@ -6,8 +6,9 @@ Three things can repeat a test within a run:
 - several shards or runners ran it: the worst is kept, so that a pass hides no failure.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +47,7 @@ class Merged(NamedTuple):
 
 
 def merge(accounts: Sequence[Account]) -> Merged:
+    accounts = _with_strangers_apart(accounts)
     names, tests, cases = (
         np.concatenate([getattr(one, part) for one in accounts]) for part in ("names", "tests", "cases")
     )
@@ -69,6 +71,26 @@ def merge(accounts: Sequence[Account]) -> Merged:
     positions = _group_of(starts, len(tests))[red]
     final = cases[_deciding(cases, starts)]
     return Merged(best_names, tests[starts], final, attempts.clip(max=255).astype(np.uint8), cases[red], positions)
+
+
+def _with_strangers_apart(accounts: Sequence[Account]) -> Sequence[Account]:
+    """A retry repeats some or all of the tests before it. Two reports that merely overlap are two binaries."""
+    if len({(one.stream, one.attempt, one.format) for one in accounts}) == len(accounts):
+        return accounts
+    seen: dict[tuple[int, int, str], set[int]] = defaultdict(set)
+    apart = []
+    for number, one in enumerate(accounts):
+        earlier, own = seen[one.stream, one.attempt, one.format], set(one.tests.tolist())
+        if 0 < len(shared := own & earlier) < min(len(own), len(earlier)):
+            overlap = np.isin(one.tests, list(shared))
+            for part, stream in ((~overlap, one.stream), (overlap, -1 - number)):
+                apart.append(
+                    replace(one, names=one.names[part], tests=one.tests[part], cases=one.cases[part], stream=stream)
+                )
+        else:
+            apart.append(one)
+        earlier |= own
+    return apart
 
 
 def _one_account(cases: Records, rank: Ids, same: tuple[Ids, ...]) -> Ids:

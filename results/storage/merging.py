@@ -10,12 +10,13 @@ from analytics.outcomes import LimitOrigin, Outcome
 from results.lanes import mark_stale
 from results.models import Lane, LimitSet, Report, Run, RunResults, Test
 from results.models.runs import red_in
-from results.storage import arrays
+from results.naming import runner_of
+from results.storage import arrays, lane_facts
 from results.storage.arrays import CASE, FAILURE, LIMIT, SKIP, Records, pack, records, unpack
 from results.storage.attempts import Account, merge
 from results.storage.namesakes import separate
 from results.storage.rosters import Members, load_rosters, store_roster
-from results.storage.run_facts import describe_lane, describe_run, has_every_shard
+from results.storage.run_facts import about_of, describe_run, has_every_shard
 
 NOTHING = Account(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, CASE), "junit", 0, 0)
 
@@ -23,8 +24,11 @@ NOTHING = Account(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, CASE
 def merge_run(run: Run, reports: Sequence[Report] | None = None) -> None:
     reports = sorted(reports or run.reports.all(), key=_own_order)
     rosters = load_rosters(report.roster_id for report in reports)
-    if separate(run.project_id, *map(np.concatenate, zip(*rosters.values(), strict=True))):
-        rosters = load_rosters(rosters)
+    # Each shard may send the whole inventory, so only results show that two sources hold different tests.
+    ran = {report.roster_id for report in reports if report.holds == Report.Holds.RESULTS}
+    for together in filter(None, [ran, *({listed} for listed in rosters.keys() - ran)]):
+        if separate(run.project_id, *map(np.concatenate, zip(*(rosters[pk] for pk in together), strict=True))):
+            rosters = load_rosters(rosters)
     streams = sorted({_stream(report) for report in reports})
     stream_numbers = {stream: number for number, stream in enumerate(streams)}
     accounts = [
@@ -60,19 +64,19 @@ def merge_run(run: Run, reports: Sequence[Report] | None = None) -> None:
     describe_run(run, reports)
     run.merged = True
     _save_in_place(run)
-    describe_lane(run, reports)
+    lane_facts.learn(run, about_of(reports))
 
 
 def _own_order(report: Report) -> tuple[object, ...]:
     """A rerun has fewer tests than the run before it, and follows failures. Arrival decides only for undated files."""
-    dated = report.own_start is not None or report.started != report.received_at
-    time = (report.own_start or report.started).timestamp()
-    before, after = (time, 0) if dated else (0, time)
-    return report.attempt, before, -sum(report.counts.values()), after, -red_in(report.counts), report.fingerprint
+    told = report.started.timestamp() if report.started != report.received_at else 0
+    time = report.own_start.timestamp() if report.own_start else told
+    arrival = 0 if time else report.received_at.timestamp()
+    return report.attempt, time, told, -sum(report.counts.values()), arrival, -red_in(report.counts), report.fingerprint
 
 
 def _stream(report: Report) -> tuple[str, int, str]:
-    return report.source, report.shard, report.format.partition("-")[0]
+    return report.source, report.shard, runner_of(report.format)
 
 
 def _save_in_place(run: Run) -> None:
@@ -119,7 +123,7 @@ def _inventoried(inventories: Sequence[Report], rosters: Mapping[int, Members]) 
     by_source = defaultdict(list)
     for report in inventories:
         if not report.partial:
-            by_source[report.format.partition("-")[0], report.source].append(report)
+            by_source[runner_of(report.format), report.source].append(report)
     return [
         source
         for source, reports in sorted(by_source.items())

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from results.models import Test
+from results.models import Quarantine, RaisedLimit, Reply, Test
 from results.storage.arrays import Ids, sql_array
-from results.storage.rosters import follow_moved_names
+from results.storage.rosters import follow_moved_names, tests_run_on
 from results.storage.sql import rows
 
+RUNS_THAT_TELL_WHOSE = 200
 WHEREABOUTS = (
     "runner, source, directory, twin,"
     " replace(CASE runner WHEN 'gtest' THEN exact ELSE gtest_name END, 'DISABLED_', '') AS gtest_case"
@@ -25,12 +26,12 @@ class Whereabouts(NamedTuple):
     gtest_name: str
 
     def differs_from(self, other: "Whereabouts") -> bool:
-        """Whether two names of one run are surely two tests. A missing directory proves nothing."""
+        """Whether two names of one run are surely two tests. A missing source or directory proves nothing."""
         if self.gtest_name and other.gtest_name and self.gtest_name != other.gtest_name:
             return True
         if self.runner != other.runner:
             return False
-        if self.source != other.source:
+        if self.source and other.source and self.source != other.source:
             return True
         if self.directory and other.directory:
             return (self.directory, self.twin) != (other.directory, other.twin)
@@ -138,6 +139,20 @@ def _move(
         sql_array(moved.values()),
     )
     follow_moved_names(project_id, moved)
+    _hand_over_decisions({test: {moved[group[0]] for group in groups[1:]} for test, groups in divided.items()})
+
+
+def _hand_over_decisions(split_off: Mapping[int, set[int]]) -> None:
+    """What was decided on a lane was about the namesake that this lane ran."""
+    for model in (Quarantine, RaisedLimit, Reply):
+        for decided in model.objects.filter(test__in=split_off).exclude(lane=None):
+            ran = tests_run_on(decided.lane, {decided.test_id, *split_off[decided.test_id]}, RUNS_THAT_TELL_WHOSE)
+            if (
+                ran
+                and decided.test_id not in ran
+                and not model.objects.filter(lane=decided.lane, test__in=ran).exists()
+            ):
+                model.objects.filter(id=decided.id).update(test=min(ran))
 
 
 def _copy(test: Test) -> Test:

@@ -1,13 +1,16 @@
 """Which run a report belongs to, and whether that run has it already."""
 
+from datetime import timedelta
+
 from django.db.models import Q
 
 from results.models import Lane, Report, Run
 from results.models.runs import red_in
 from results.storage.arrays import digest_of
 from results.storage.arrival import Arrival
+from results.storage.regrouping import Piece, place_among
 
-NEWEST_CANDIDATES = 50  # of a commit that a lane runs again and again
+LONGEST_WAIT_FOR_A_RERUN = timedelta(hours=6)
 
 
 def fingerprint(lane: Lane, arrival: Arrival) -> int:
@@ -35,14 +38,16 @@ def run_for(lane: Lane, arrival: Arrival) -> Run:
     )
     run.lane = lane
     run.commit, run.branch, run.pr = run.commit or arrival.commit, run.branch or arrival.branch, run.pr or arrival.pr
-    run.committed = min(filter(None, (run.committed, arrival.committed)), default=None)
     return run
 
 
 def _compatible(arrival: Arrival, prefix: str = "") -> Q:
     query = Q((f"{prefix}key", arrival.run), (f"{prefix}trial", arrival.trial))
     for field in ("commit", "branch", "pr"):
-        if value := getattr(arrival, field):
+        value = getattr(arrival, field)
+        if field == "pr" and not arrival.submitted:  # only some parts of a CDash submission name the change
+            query &= Q((f"{prefix}pr", value))
+        elif value:
             query &= Q((f"{prefix}{field}__in", (value, "")))
     return query
 
@@ -51,30 +56,24 @@ def _existing_run(lane: Lane, arrival: Arrival) -> Run | None:
     runs = Run.objects.filter(_compatible(arrival), lane=lane).order_by("-started", "-id")
     if arrival.run:
         return runs.first()
-    if arrival.occasion:
+    if arrival.occasion and (arrival.submitted or not arrival.commit):
         reports = Report.objects.filter(occasion=occasion(lane, arrival))
         if run := runs.filter(id__in=list(reports.values_list("run", flat=True).distinct())).first():
             return None if arrival.occasion_may_be_reused and _is_a_whole_new_run(run, arrival) else run
     if not arrival.commit:
         return None
-    # One commit's runs on a pull request and on a branch are never one run.
-    runs = runs.filter(project_id=lane.project_id, commit=arrival.commit, pr=arrival.pr)
-    nearest = sorted(runs[:NEWEST_CANDIDATES], key=lambda run: abs(run.started - arrival.started))
-    if not arrival.occasion or arrival.attempt > 1:
-        return next(iter(nearest), None)
-    begun = Report.objects.filter(run__in=nearest, source=arrival.source, shard=arrival.shard, occasion__isnull=False)
-    begun = begun.filter(holds=Report.Holds.RESULTS if arrival.holds == Report.Holds.FACTS else arrival.holds)
-    taken = set(begun.values_list("run", flat=True))
-    return next((run for run in nearest if run.id not in taken), None)
+    piece = Piece(
+        0, 0, arrival.started, occasion(lane, arrival), arrival.source, arrival.shard, arrival.attempt, arrival.holds
+    )
+    return place_among(runs.filter(project_id=lane.project_id, commit=arrival.commit, pr=arrival.pr), piece)
 
 
 def _is_a_whole_new_run(run: Run, arrival: Arrival) -> bool:
-    """`--rerun-failed` repeats only failures. A report that repeats every test may well be of newer code."""
+    """`--rerun-failed` follows soon, with only the failures. Any other report may well be of newer code."""
     if arrival.holds != Report.Holds.RESULTS or arrival.attempt > 1:
         return False
-    earlier = run.reports.filter(holds=arrival.holds, source=arrival.source, shard=arrival.shard)
-    size = sum(arrival.counts.values())
+    earlier = run.reports.filter(holds=arrival.holds, source=arrival.source, shard=arrival.shard).order_by("-id")
     return any(
-        size >= sum(counts.values()) > red_in(counts)
-        for counts in earlier.order_by("id").values_list("counts", flat=True)[:1]
+        sum(arrival.counts.values()) > red_in(counts) or abs(arrival.started - started) > LONGEST_WAIT_FOR_A_RERUN
+        for counts, started in earlier.values_list("counts", "started")[:1]
     )

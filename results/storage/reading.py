@@ -16,6 +16,7 @@ from results.storage.attempts import IS_EXECUTED
 from results.storage.rosters import load_rosters
 from results.storage.sql import rows
 
+RUNS_SEARCHED_FOR_NAMES = 20
 REPORTS_SEARCHED_FOR_NAMES = 500
 
 
@@ -152,10 +153,7 @@ def _recency(lane: Lane, run: Run | None, name_ids: list[int]) -> dict[int, int]
     """Higher for names that the lane saw later; missing for those it has not seen lately."""
     if not name_ids:
         return {}
-    tracked = lane.runs.filter(trial=False)
-    if lane.tracked_branch is not None:
-        tracked = tracked.filter(pr="", branch=lane.tracked_branch)
-    run_ids = [*([run.id] if run else []), *tracked.order_by("-at", "-started").values_list("id", flat=True)[:20]]
+    run_ids = [*([run.id] if run else []), *lane.main_runs().values_list("id", flat=True)[:RUNS_SEARCHED_FOR_NAMES]]
     reports = Report.objects.filter(run__in=run_ids).values_list("run", "id", "roster")
     newest_first = sorted(reports, key=lambda report: (run_ids.index(report[0]), -report[1]))
     roster_ids = list(dict.fromkeys(roster for _, _, roster in newest_first))[:REPORTS_SEARCHED_FOR_NAMES]
@@ -173,7 +171,7 @@ def _limits_in_force(test_id: int, runs: Sequence[Run], limit_sets: dict[int, in
     by_lane: dict[int, float | None] = {}
     for run in sorted(runs, key=lambda run: (run.at, run.started)):
         own = stated.get(limit_sets[run.id]) if run.id in limit_sets else by_lane.get(run.lane_id)
-        in_force[run.id] = own or run.default_limit
+        in_force[run.id] = own or run.default_limit or None
         if run.tracked:
             by_lane[run.lane_id] = own
     return in_force

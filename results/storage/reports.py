@@ -9,6 +9,7 @@ import zstandard
 from analytics.causes import cause_of
 from results.lanes import lane_named, mark_stale
 from results.models import Lane, Report
+from results.naming import runner_of
 from results.storage import placing
 from results.storage.arrays import CASE, Records, digest, pack, sql_array, to_milliseconds
 from results.storage.arrival import Arrival
@@ -44,7 +45,7 @@ def store_report(project_id: int, arrival: Arrival, *, merge_now: bool = False) 
             run=run,
             fingerprint=placing.fingerprint(lane, arrival),
             occasion=placing.occasion(lane, arrival),
-            roster_id=roster_for(project_id, arrival.format.partition("-")[0], arrival.source, arrival.names),
+            roster_id=roster_for(project_id, runner_of(arrival.format), arrival.source, arrival.names),
             cases=packed,
             **{field: getattr(arrival, field) for field in (*copied, "started", "own_start", "received_at")},
         )

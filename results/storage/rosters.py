@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from results.models import Lane
 from results.storage.arrays import Ids, digest, sent_array, sql_array
 from results.storage.sql import rows
 
@@ -41,3 +42,10 @@ def follow_moved_names(project_id: int, test_by_name: dict[int, int]) -> None:
         if (hit := np.isin(members.names, moved)).any():
             members.tests[hit] = tests[np.searchsorted(moved, members.names[hit])]
             rows("UPDATE results_roster SET tests = %s WHERE id = %s", sql_array(members.tests), pk)
+
+
+def tests_run_on(lane: Lane, test_ids: Iterable[int], runs: int) -> set[int]:
+    """Those of these tests that the lane's newest runs had."""
+    rosters = load_rosters(filter(None, lane.runs.order_by("-at").values_list("results__roster", flat=True)[:runs]))
+    wanted = np.array(list(test_ids), np.int64)
+    return {pk for members in rosters.values() for pk in wanted[np.isin(wanted, members.tests)].tolist()}

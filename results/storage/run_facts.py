@@ -1,20 +1,22 @@
-"""What a run's reports say of the run and of its lane."""
+"""What a run's reports say of the run."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
-from results.models import Lane, Report, Run
+from results.models import Report, Run
 
 KEPT_ERRORS = 10
 SUBSET = "It ran a subset of the tests."  # the one kind of incomplete run that is so by choice
-LANE_FACTS: tuple[str, ...] = ("architecture", "accelerator", "reference", "coverage", "default_limit")
 
 
 def describe_run(run: Run, reports: Sequence[Report]) -> None:
-    about = _about(reports)
+    about = about_of(reports)
     results = [report for report in reports if report.holds == Report.Holds.RESULTS]
     run.started = min(report.started for report in results or reports)
+    dates = [datetime.fromisoformat(one.about["committed"]) for one in reports if "committed" in one.about]
+    run.committed = min(dates, default=None)
     run.received_at = min(report.received_at for report in reports)
     run.architecture, run.url = about.get("architecture", ""), about.get("url", "")
     run.default_limit = about.get("default_limit")
@@ -26,22 +28,11 @@ def describe_run(run: Run, reports: Sequence[Report]) -> None:
     run.incomplete = _why_incomplete(run, results)
 
 
-def describe_lane(run: Run, reports: Sequence[Report]) -> None:
-    """The newest run has the last word, so that importing old history changes nothing."""
-    about = _about(reports)
-    said = {field: about[field] for field in LANE_FACTS if field in about}
-    news = {field: value for field, value in said.items() if getattr(run.lane, field) != value}
-    if news and (run.trial or run.lane.runs.filter(started__gt=run.started).exists()):
-        news = {field: value for field, value in news.items() if not getattr(run.lane, field)}
-    if news:
-        Lane.objects.filter(id=run.lane_id).update(**news)
-
-
 def has_every_shard(reports: Sequence[Report]) -> bool:
     return len({report.shard for report in reports}) >= max(report.shards for report in reports)
 
 
-def _about(reports: Sequence[Report]) -> dict[str, Any]:
+def about_of(reports: Sequence[Report]) -> dict[str, Any]:
     return {key: value for report in reports for key, value in report.about.items()}
 
 

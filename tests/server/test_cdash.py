@@ -75,3 +75,15 @@ def test_a_real_ctest_submits(served, tmp_path):
     api.settle()
     [run] = api.list("runs/")
     assert (run["lane"], run["commit"], run["counts"]) == ("linux-cuda12-gcc12", "abc123", {"passed": 1, "failed": 1})
+
+
+def test_under_a_reused_stamp_a_night_with_one_test_fewer_is_no_rerun(api):
+    for names in ("abc", "ab"):
+        submit(api, ctest_xml(dict.fromkeys(names, "passed")))
+    assert len(api.list("runs/")) == 2
+
+
+def test_a_failed_build_does_not_spoil_the_next_stamp(api):
+    submit(api, BUILD, "Build.xml", commit="abc")
+    submit(api, ctest_xml({"gemm": "passed"}), stamp="20260301-0200-Experimental", commit="abc")
+    assert [run["incomplete"] for run in api.list("runs/")] == ["", "The build failed."]

@@ -89,3 +89,11 @@ def test_labels_and_source_lines_follow_the_newest_report(api):
 def test_very_long_and_odd_names_are_stored_as_they_are(api):
     names = ["x<" + "".join(f"T{n}, " for n in range(2000)) + ">", 'a,"b"\\N', "\\.", "卷积 %s {}"]
     assert set(ids_in(api, ctest_xml(dict.fromkeys(names, "passed")))) == set(names)
+
+
+def test_a_quarantine_follows_the_namesake_that_its_lane_ran(api):
+    api.run(1, {("./x", "t"): "passed"}, lane="gpu")
+    api.run(1, {("./y", "t"): "failed"}, lane="cpu")
+    api.post("quarantine/", lane="cpu", test="t", reason="flaky")
+    api.run(2, {("./x", "t"): "passed", ("./y", "t"): "passed"}, lane="gpu")
+    assert api.get(f"tests/{api.list('quarantine/')[0]['test_id']}/")["origin"] == "y"

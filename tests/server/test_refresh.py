@@ -58,7 +58,9 @@ def test_a_failing_analysis_is_shown_and_blocks_no_other_lane(api, burst, monkey
         api.run(1, STEADY, lane="bad")
         api.run(1, STEADY, lane="good")
     bad, good = api.list("lanes/")
-    assert ("analysis failed" in bad["warnings"][0], good["tests"], api.get("status/")["pending"]) == (True, 12, 0)
+    status = api.get("status/")
+    assert ("analysis failed" in bad["warnings"][0], good["tests"]) == (True, 12)
+    assert (status["pending"], status["failed_lanes"]) == (0, ["bad"])
 
 
 @pytest.mark.parametrize(
@@ -93,3 +95,18 @@ def test_a_slow_test_gets_a_limit_and_a_guarded_line_to_paste(api, burst):
     assert (raised["seconds"], api.list("recommendations/")) == (item["timeout"], [])
     api.call("DELETE", f"raised-limits/{raised['id']}/")
     assert [one["action"] for one in api.list("recommendations/")] == ["raise-timeout"]
+
+
+def test_a_reference_that_arrives_late_or_a_change_of_branch_leaves_the_same_ledger(api, burst):
+    api.call("PATCH", "policy/", {"window_runs": 16})
+    with burst():
+        send_history(api, range(30))
+        api.run(29, STEADY, lane="cov", branch="release")
+    with burst():
+        for number in (0, 40):
+            api.run(number, STEADY | {"old": "passed", "back": "passed"}, lane="cpu")
+    expected = [("cov", "back", "absent", "c8", "c14"), ("cov", "old", "absent", "c5", "")]
+    assert ledger(api) == expected
+    for branch in ("release", ""):
+        api.call("PATCH", "lanes/cov/", {"branch": branch})
+    assert ledger(api) == expected

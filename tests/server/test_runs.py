@@ -125,3 +125,44 @@ def test_rerunning_an_old_commit_keeps_its_place_in_history(api):
     for day, commit, lane in ((9, "old", "cpu"), (5, "new", "cpu"), (1, "old", "gpu")):
         api.run(day, {"gemm": "passed"}, commit=commit, lane=lane)
     assert list(Run.objects.filter(lane__name="cpu").order_by("at").values_list("commit", flat=True)) == ["old", "new"]
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [
+        ([("a", 1, 1), ("b", 2, 1), ("a", 11, 1), ("b", 12, 1)], [[1, 2], [11, 12]]),
+        ([("a", 1, 1), ("b", 1, 1), ("a", 11, 1), ("b", 11, 1)], [[1, 1], [11, 11]]),
+        ([("a", 1, 1), ("a", 2, 2), ("a", 3, 1)], [[1, 2], [3]]),
+    ],
+)
+def test_the_order_of_arrival_does_not_change_a_commits_runs(api, sent, expected):
+    for number, order in enumerate(list(permutations(sent))[::2]):
+        for source, hour, attempt in order:
+            query = {"source": source, "attempt": attempt, "started": f"2026-03-01T{hour:02}:00Z", "wait": 1}
+            api.upload(gtest_xml({f"{source}.t": "passed"}), commit=f"c{number}", **query)
+        runs = Run.objects.filter(commit=f"c{number}").order_by("started")
+        assert [sorted(report.started.hour for report in run.reports.all()) for run in runs] == expected, order
+        assert [run.total for run in runs] == [run.reports.values("source").distinct().count() for run in runs]
+
+
+@pytest.mark.parametrize("query", [{"commit": "c"}, {"run": "7"}])
+def test_a_pull_requests_run_never_absorbs_the_branchs(api, query):
+    for where in ({"pr": 12}, {"branch": "main"}):
+        api.upload(ctest_xml({"gemm": "passed"}), **query, **where)
+    assert sorted(run["pr"] for run in api.list("runs/")) == ["", "12"]
+
+
+def test_binaries_that_name_no_source_and_merely_overlap_are_no_retry(api):
+    first = gtest_xml({"Init.Works": "failed", "A.t": "passed"})
+    second = gtest_xml({"Init.Works": "passed", "B.t": "passed"}, "2026-03-01T11:00:00")
+    for run, _ in in_every_order(api, [(first, {}), (second, {})]):
+        assert (run["counts"], run["retried"]) == ({"passed": 2, "failed": 1}, 0)
+
+
+@pytest.mark.parametrize("sources", [[""], ["shard1", "shard2"]])
+def test_an_inventory_from_another_source_lists_the_same_tests(api, sources):
+    for source in sources:
+        api.upload(ctest_inventory({"gemm": 100, "fft": 100}), run="1", source=source)
+    for source, name in (("shard1", "gemm"), ("shard2", "fft")):
+        api.upload(ctest_xml({name: "passed"}), run="1", source=source, wait=1)
+    assert [api.list(f"tests/{test['test_id']}/history/")[0]["limit"] for test in api.list("tests/")] == [100, 100]

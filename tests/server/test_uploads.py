@@ -157,3 +157,21 @@ def test_results_are_open_to_plain_sql(api):
     with connection.cursor() as cursor:
         cursor.execute("SELECT lane, commit, test, outcome, seconds FROM lanewatch_results ORDER BY test")
         assert cursor.fetchall() == [("cpu", "c1", "fft", "disabled", None), ("cpu", "c1", "gemm", "passed", 301.25)]
+
+
+def test_a_multipart_request_that_is_cut_short_stores_nothing(api):
+    body = encode_multipart(BOUNDARY, {"file": [SimpleUploadedFile(name, REPORT) for name in "ab"]})
+    answer = api.call("POST", "uploads/", body[:-60], MULTIPART_CONTENT, lane="cpu")
+    assert (answer.status, "cut short" in answer.json["error"], api.list("uploads/")) == (400, True, [])
+
+
+@pytest.mark.parametrize("name", ["x" * 150, "Linux clang++/15", "卷积 lane"])
+def test_a_lane_answers_to_its_name_and_to_its_slug(api, name):
+    api.upload(REPORT, lane=name)
+    [lane] = api.list("lanes/")
+    assert len(api.list("runs/", lane=name)) == len(api.list("runs/", lane=lane["name"])) == 1
+
+
+def test_offsets_that_postgresql_refuses_are_read(api):
+    api.upload(b'<testsuite timestamp="2026-03-02T00:00:00+23:00"><testcase name="a"/></testsuite>')
+    assert [run["started"] for run in api.list("runs/", before="2026-03-03T00:00:00+16:00")] == ["2026-03-01T01:00:00Z"]

@@ -1,0 +1,74 @@
+"""Without CI's id, a commit's reports fall into runs by their start: a source that starts again begins a new one.
+
+The runs are cut afresh as each report comes, so the order of arrival leaves no mark.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from results.models import Report, Run
+from results.storage.merging import merge_run
+
+LATER_RUNS = 50  # of a commit that a lane runs again and again
+
+
+class Piece(NamedTuple):
+    id: int  # 0 for the report that is being placed
+    run: int
+    started: datetime
+    occasion: int | None
+    source: str
+    shard: int
+    attempt: int
+    holds: str
+
+
+def place_among(newest_first: QuerySet[Run], new: Piece) -> Run | None:
+    """The run that the report joins, or None if it begins one. It may show that stored reports must move."""
+    near = [
+        *newest_first.filter(started__lte=new.started)[:2],
+        *newest_first.filter(started__gt=new.started).reverse()[:LATER_RUNS],
+    ]
+    if not near:
+        return None
+    free = {run.id: run for run in near}
+    stored = map(Piece._make, Report.objects.filter(run__in=near).values_list(*Piece._fields))
+    joined, changed = None, {}
+    for group in _cut([*stored, new]):
+        if not (old := [piece for piece in group if piece.id]):
+            continue
+        run = next((free.pop(piece.run) for piece in old if piece.run in free), None) or _like(near[0])
+        joined = run if len(old) < len(group) else joined
+        if moved := [piece for piece in old if piece.run != run.id]:
+            Report.objects.filter(id__in=[piece.id for piece in moved]).update(run=run)
+            changed |= {one.id: one for one in (run, *near) if one is run or one.id in {piece.run for piece in moved}}
+    Run.objects.filter(id__in=free).delete()
+    for pk in changed.keys() - free:
+        merge_run(changed[pk])
+    return joined
+
+
+def _cut(pieces: Iterable[Piece]) -> list[list[Piece]]:
+    together = defaultdict(list)
+    for piece in sorted(pieces, key=lambda piece: piece.started):
+        together[piece.occasion or (piece.id,)].append(piece)
+    groups: list[list[Piece]] = []
+    begun: set[tuple[str, int, bool]] = set()
+    for occasion in together.values():
+        first_tries = [piece for piece in occasion if piece.occasion and piece.attempt == 1]
+        beginning = {(piece.source, piece.shard, piece.holds == Report.Holds.INVENTORY) for piece in first_tries}
+        if not groups or begun & beginning:
+            groups.append([])
+            begun = set()
+        groups[-1] += occasion
+        begun |= beginning
+    return groups
+
+
+def _like(run: Run) -> Run:
+    identity = ("project_id", "lane", "commit", "branch", "pr", "trial", "started", "at")
+    return Run.objects.create(**{field: getattr(run, field) for field in identity})

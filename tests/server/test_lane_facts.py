@@ -1,0 +1,52 @@
+import pytest
+
+SLOW = {"svd": ("passed", 99), "quick": "passed"}
+
+
+def actions(api):
+    return [one["action"] for one in api.list("recommendations/")]
+
+
+@pytest.fixture
+def pressed(api, burst):
+    with burst():
+        for day in range(8):
+            api.run(day, SLOW | {"svd": ("passed", 97 + day % 3)})
+    api.call("PATCH", "lanes/cpu/", {"default_limit": 100})
+    assert actions(api) == ["raise-timeout"]
+
+
+def test_a_pull_request_changes_nothing_about_its_lane(api, pressed):
+    api.run(9, SLOW, pr=5, timeout=3000, coverage=1)
+    lane = api.get("lanes/cpu/")
+    assert (lane["default_limit"], lane["coverage"], actions(api)) == (100, False, ["raise-timeout"])
+
+
+def test_a_timeout_of_zero_is_no_limit(api, pressed):
+    api.run(9, SLOW, timeout=0)
+    assert actions(api) == []
+
+
+def test_deleting_a_wrong_run_takes_back_its_facts_its_date_and_its_weeks(api, burst):
+    with burst():
+        for day in range(8):
+            api.run(day, {"steady": "passed", "gemm": "passed" if day < 6 else "failed"}, timeout=60)
+        api.run(1, {"steady": "passed"}, lane="gpu")
+
+    def answers():
+        lanes = [(lane["default_limit"], lane["coverage"], lane["reference"]) for lane in api.list("lanes/")]
+        return lanes, [one["kind"] for one in api.list("findings/")], len(api.list("trends/"))
+
+    before = answers()
+    wrong = {"committed": "2020-01-01T00:00Z", "timeout": 10, "coverage": 1, "reference": "cpu"}
+    run_id = api.run(7, {"steady": "passed"}, lane="gpu", wait=1, **wrong)["run_id"]
+    assert answers() != before
+    api.call("DELETE", f"runs/{run_id}/")
+    assert answers() == before
+
+
+def test_a_mistyped_lane_can_be_deleted(api):
+    for lane in ("cpu", "cup"):
+        api.run(1, SLOW, lane=lane)
+    assert api.call("DELETE", "lanes/cup/").status == 204
+    assert [run["lane"] for run in api.list("runs/")] == ["cpu"]
