@@ -33,6 +33,7 @@ class Compare(ProjectView):
     """The tests that differ between two lanes or two periods. `base` and `head` in the answer sum up each side."""
 
     serializer_class = DifferenceSerializer
+    filter_backends = ()
 
     @extend_schema(parameters=[CompareQuery], responses=DifferenceSerializer(many=True))
     def get(self, request: Request, **_: str) -> Response:

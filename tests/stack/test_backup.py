@@ -7,8 +7,12 @@ from tests.served import Served
 
 def test_round_trip_that_overwrites_nothing(served, tmp_path):
     token = served.create_project("kept")
-    Api("kept", token, served.url).upload(ONE_OF_EACH, commit="abc1", wait=1)
-    runs = Api("kept", token, served.url).list("runs/")
+    original = Api("kept", token, served.url)
+    for day in range(4):
+        original.run(day, ONE_OF_EACH)
+    original.settle()
+    original.post("quarantine/", lane="cpu", test="Gemm.Half", reason="flaky")
+    original.settle()
     backup, torn = tmp_path / "lanewatch.dump", tmp_path / "torn.dump"
 
     assert served.run("backup", backup).stderr == ""
@@ -21,6 +25,9 @@ def test_round_trip_that_overwrites_nothing(served, tmp_path):
         assert other.run("restore", torn).returncode == 1
         assert "nothing to back up" in other.run("backup", tmp_path / "empty.dump").stderr
         assert other.run("restore", backup).stderr == ""
-        assert Api("kept", token, other.url).list("runs/") == runs
-        Api("kept", token, other.url).upload(ONE_OF_EACH, commit="abc2", wait=1)
-        assert len(Api("kept", token, other.url).list("runs/")) == 2
+        restored = Api("kept", token, other.url)
+        newest = f"runs/{original.list('runs/')[0]['id']}/results/"
+        for path in ("runs/", newest, "findings/", "recommendations/", "quarantine/", "decisions/"):
+            assert restored.list(path) == original.list(path) != []
+        restored.run(5, ONE_OF_EACH, wait=1)
+        assert len(restored.list("runs/")) == 5
