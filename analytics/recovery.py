@@ -18,7 +18,7 @@ from analytics.wording import last_runs
 CAUTION = 0.1  # the quantile of the old rate that is ruled out, since a test is excluded after an unlucky spell
 RECORDED_CAUTION = 0.6  # the same for a rate that comes without its counts
 LEAST_RATE = 0.02  # rarer flakes are not worth keeping a test out for
-LEAST_JOBS = 5  # however many repeats each has, and as many again for each failed one
+LEAST_JOBS = 7  # however many repeats each has, and as many again for each failed one
 TRIAL_PAUSE = 8 * DAY  # longer than a weekly job's
 NEVER_RAN = "has no earlier result on this lane"
 

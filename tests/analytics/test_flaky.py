@@ -146,3 +146,10 @@ def test_one_more_failure_does_not_undo_a_dismissal_but_a_worse_rate_does():
     test = "F...F....F...F....F."
     same, again, worse = (judge(draw(test + more)).recommendations[0] for more in ("", "..F.", "FF.F.FF.FF" * 4 + "."))
     assert same.fingerprint == again.fingerprint != worse.fingerprint
+
+
+def test_three_failures_prove_less_where_many_tests_meet_a_stray_one():
+    test = "." * 30 + "F......F.......F" + "." * 14
+    strays = [("." * (number % 60) + "F").ljust(60, ".") for number in range(180)]
+    assert kinds(judge(draw(test, healthy=1000))) == [(1, "flaky")]
+    assert kinds(judge(draw(test, *strays, healthy=820))) == []

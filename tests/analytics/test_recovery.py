@@ -40,7 +40,7 @@ def test_passes_must_cover_several_commits_and_days():
 def test_repeats_in_one_job_are_worth_less():
     history = with_trials("...ddd", "...")
     history.attempts[6:, 0] = [5, 5, 200]
-    assert judge(history).exclusions[0].clean_runs == 3 + 3 + 59 // 5
+    assert judge(history).exclusions[0].clean_runs == 3 + 3 + 59 // 7
 
 
 def test_a_new_toolchain_starts_the_count_again():
