@@ -32,7 +32,7 @@ def accept(advice: Recommendation, actor: str, terms: Terms | None = None) -> No
                 else:
                     release(entry, actor, advice.reason)
             Recommendation.objects.filter(id=advice.id).delete()
-        elif advice.action == Action.RAISE_TIMEOUT and advice.timeout:
+        elif advice.timeout:  # a raise, or the trial of a test that was too slow
             RaisedLimit.objects.update_or_create(lane=lane, test=advice.test, defaults={"seconds": advice.timeout})
             note(advice.test_id, "raised the limit", f"To {advice.timeout:g} s. {advice.reason}")
             _set_aside(advice, REVIEW_AFTER)

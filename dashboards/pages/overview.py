@@ -9,7 +9,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 
-from analytics.verdicts import Action, Kind
+from analytics.verdicts import LEAST_CHORE, Action, Kind
 from dashboards import charts
 from dashboards.access import project_page
 from dashboards.pages.lanes import health_of
@@ -36,11 +36,12 @@ def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
         return render(request, "pages/start.html", context)
     advice = filters.recommendations_of(project).current()
     folds = folded(advice)
+    chores = folded(advice.filter(priority__gte=LEAST_CHORE))
     broken = (
         filters.findings_of(project).filter(kind=Kind.BROKEN).values("lane__name", "last_good_commit", "since_commit")
     )
     context |= {
-        "items": items_of(project, _first_things(advice, folds)),
+        "items": items_of(project, _first_things(advice, chores)),
         "item_count": len(folds),
         "actions": action_counts(advice),
         "health": health_of(project, lanes),

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from django.db.models import Exists, F, OuterRef, Subquery
 
-from analytics.verdicts import Action, Kind
+from analytics.verdicts import LEAST_CHORE, Action, Kind
 from analytics.wording import count, duration
 from dashboards.mail import link
 from dashboards.report.changes import EXCLUDED_ALIKE, Changes, changes_since, day, exclusion_text
@@ -95,7 +95,7 @@ def digest_of(project: Project, now: datetime, last_read: datetime | None = None
 
 
 def _advice(project: Project, action: Action) -> Listing:
-    rows = recommendations_of(project).current().filter(action=action)
+    rows = recommendations_of(project).current().filter(action=action, priority__gte=LEAST_CHORE)
     url = link("recommendations", project.slug, action=action)
     most = 2 if action == Action.TRIAL else MOST_ITEMS
     return list_tests(project.slug, ADVICE[action], url, rows, _reason, ("lane", "group"), most)

@@ -32,7 +32,8 @@ def steps_for(advice: Recommendation, lane: str, names: RunnerNames, spell: Spel
         steps, paste = _trial(lane, names, how)
         if advice.timeout:
             where = "its TIMEOUT property" if names.under_ctest else "its runner's limit"
-            steps += f" Set {where} to {advice.timeout:.0f} s first."
+            steps += f" Set {where} to {advice.timeout:.0f} s first"
+            steps += ": accepting does so." if names.under_ctest and how != How.ABSENT else "."
         return Steps(steps, paste)
     if advice.action == Action.RE_ENABLE and how == How.ABSENT:
         return Steps(
