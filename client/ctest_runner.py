@@ -52,6 +52,9 @@ class Ctest:
         if not self.selected:
             raise NothingSelectedError
         self.is_subset = len(self.selected) < len(everything["tests"])
+        self.selection = scratch / "selection.json" if self.is_subset else None
+        if self.selection:
+            self.selection.write_text(json.dumps(chosen))
         self.properties: dict[str, list[dict[str, Any]]] = defaultdict(list)  # of each test of that name
         for test in everything["tests"]:
             self.properties[test["name"]].append({one["name"]: one["value"] for one in test.get("properties", ())})
@@ -81,6 +84,10 @@ class Ctest:
         return Execution(
             code, reports, "" if code in (0, TESTS_FAILED) else f"ctest ended with {process.ending(code)}."
         )
+
+    def confirm(self, quarantined: Collection[str]) -> Execution:
+        """ctest has other exit codes for its own troubles."""
+        return Execution(0, [])
 
     def repeat(self, name: str, limits: Mapping[str, float], seconds: float) -> Repeat:
         raised = self._raises(limits)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import lru_cache
+from operator import itemgetter
 
 _SPECIAL = re.compile(r"[:*?\r\n-]")
 
@@ -14,12 +17,22 @@ def pattern(name: str) -> str:
 
 def separable(names: Iterable[str], others: Collection[str]) -> list[str]:
     """The names whose patterns match none of the others."""
+    # Compared by shape, since trying thousands of patterns on every name takes minutes. gtest's ? is one byte.
+    by_length = defaultdict(list)
+    for other in others:
+        by_length[len(other.encode())].append(other.encode())
+
+    @lru_cache(None)
+    def taken(length: int, wild: tuple[int, ...]) -> tuple[Callable[[bytes], object], set[object]]:
+        fixed = itemgetter(*(slice(start + 1, end) for start, end in zip((-1, *wild), (*wild, length))))
+        return fixed, set(map(fixed, by_length[length]))
 
     def is_separable(name: str) -> bool:
         if not _SPECIAL.search(name):
             return True
-        matcher = re.compile(".".join(map(re.escape, _SPECIAL.split(name))), re.DOTALL)
-        return not any(map(matcher.fullmatch, others))
+        spelled = pattern(name).encode()
+        fixed, rivals = taken(len(spelled), tuple(found.start() for found in re.finditer(rb"\?", spelled)))
+        return fixed(spelled) not in rivals
 
     return list(filter(is_separable, names))
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from client import gtest_filter, process
-from client.console import ClientError, NothingSelectedError, say
+from client.console import ClientError, NothingSelectedError, count, say
 from client.gtest_console import OUTSIDE_ANY_CASE, Console, Result, write_report
 from client.gtest_flags import Flags
 from client.runner import Execution, Repeat
@@ -29,12 +29,14 @@ class _Ending(NamedTuple):
 
 class Gtest:
     name = "gtest"
+    selection: Path | None = None
 
     def __init__(self, command: Sequence[str], scratch: Path) -> None:
         if not command:
             raise ClientError("Name the binary: gtest -- ./BINARY ARGS")
         self.flags, self.scratch = Flags(command, process.environment()), scratch
         self.query = {"source": re.sub(r"\.exe$", "", Path(command[0]).name)}
+        self._ended_with_one: list[str] = []  # the cases of a process whose main() returned 1
         self.flags.take("brief")  # it would hide which case was running at a crash
         self.format, _, self.own_report = self.flags.take("output").partition(":")
         shard, shards = self.flags.take("shard_index"), self.flags.take("total_shards")
@@ -69,6 +71,7 @@ class Gtest:
             fault = fault or _fault_outside_cases(ending, remaining)
             if report:
                 reports.append(report)
+                self._ended_with_one = remaining if code == 1 else []
                 break
             told.update(console.finished)
             if console.running not in remaining:
@@ -82,7 +85,25 @@ class Gtest:
             told[OUTSIDE_ANY_CASE] = Result("failed", None, fault)
         if told or not reports:
             reports.insert(0, write_report(self.scratch / "recorded.xml", told.items(), self.listed))
-        return Execution(first_code, reports, fault.partition("\n")[0] or self._doubt_from_flags())
+        doubt = fault.partition("\n")[0]
+        if not doubt and self.flags.value("repeat") not in ("", "1"):
+            doubt = "With --gtest_repeat the report shows only the last round."
+        return Execution(first_code, reports, doubt, self.flags.is_on("fail_fast"))
+
+    def confirm(self, quarantined: Collection[str]) -> Execution:
+        """A main() that returns 1 for a reason of its own looks just like a failed case."""
+        if not self._ended_with_one:
+            return Execution(0, [])
+        others = [name for name in self._ended_with_one if name not in quarantined]
+        say(f"Running {count(len(others), 'other case')} again, to see that only muted failures made the binary fail.")
+        code, report, console = self._run(others, shown=False)
+        if code == 0 and report:
+            return Execution(0, [])
+        doubt = f"Without its quarantined cases the binary still ends with {process.ending(code or 0)}."
+        if report and _FAILED_CASE.search(report.read_bytes()):
+            return Execution(code or 1, [report], doubt)
+        fault = OUTSIDE_ANY_CASE, Result("failed", None, f"{doubt}\n{console.running}\n{console.last_words}")
+        return Execution(code or 1, [write_report(self.scratch / "confirmation.xml", [fault], self.listed)], doubt)
 
     def repeat(self, name: str, limits: Mapping[str, float], seconds: float) -> Repeat:
         once = ("--gtest_also_run_disabled_tests", "--gtest_repeat=1")
@@ -115,18 +136,13 @@ class Gtest:
         if len(others) < len(names) and gtest_filter.separable(others, names) == others:
             selection = gtest_filter.flag_file(others, "*")
         else:
-            selection = gtest_filter.flag_file([], ":".join(map(gtest_filter.pattern, names)))
+            selection = gtest_filter.flag_file([], ":".join(map(gtest_filter.pattern, names)) or "-*")
         (folder / "flags").write_bytes(selection.encode())
         kind = "json" if self.format == "json" else "xml"
         report, log = folder / f"{self.query['source']}.{kind}", folder / "console.txt"
         ours = [*flags, f"--gtest_flagfile={folder / 'flags'}", f"--gtest_output={kind}:{report}"]
         code = process.run([*self.flags.command, *ours], self.flags.env, log, shown=shown, limit=limit)
         return _Ending(code, report if report.is_file() and report.stat().st_size else None, Console(log))
-
-    def _doubt_from_flags(self) -> str:
-        if self.flags.value("repeat") not in ("", "1"):
-            return "With --gtest_repeat the report shows only the last round."
-        return "With --gtest_fail_fast the cases after a failure did not run." if self.flags.is_on("fail_fast") else ""
 
     def _hand_over(self, reports: Sequence[Path]) -> None:
         """Puts the report where the user's --gtest_output asked. As with gtest itself, a crash leaves none."""

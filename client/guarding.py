@@ -48,13 +48,27 @@ def guard(runner: Runner, outbox: Outbox, query: Mapping[str, str]) -> int:
 
     execution = runner.execute(skip, plan.limits)
     shares_the_lane = "shard" in query and "shard" not in runner.query
-    partial = {"partial": "1"} if runner.is_subset and not shares_the_lane else {}
-    receipts = outbox.send(execution.reports, {**query, **partial})
+    partial = {**query, "partial": "1"}
+    sent_as = partial if runner.is_subset and not shares_the_lane else query
+    if execution.code and runner.selection:
+        outbox.send([runner.selection], partial)  # so that the server too can tell whether the run stopped early
+    receipts = outbox.send(execution.reports, sent_as)
     verdict = _verdict(outbox.server, receipts)
     if verdict:
         _show(verdict)
     reported = sum(sum(one["counts"].values()) for one in receipts if one["format"] not in LOGS)
-    return _exit_code(execution, verdict, len(runner.selected) - reported)
+    code = _exit_code(execution, verdict, len(runner.selected) - reported)
+    if code or not execution.code:
+        return code
+
+    again = runner.confirm({*plan.skip, *plan.withheld, *plan.mute})
+    if not again.code:
+        say("Every failure is muted, so the job passes.")
+        return 0
+    if verdict := _verdict(outbox.server, outbox.send(again.reports, sent_as)):
+        _show(verdict)
+    say(f"{again.doubt} The job fails.")
+    return as_exit_code(again.code)
 
 
 def _verdict(server: Server, receipts: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
@@ -97,8 +111,9 @@ def _exit_code(execution: Execution, verdict: Mapping[str, Any] | None, missing:
         return code or 1
     if not code:
         return 0
+    if execution.skips_the_rest and verdict["verdict"] == "incomplete":
+        doubt = doubt or verdict["note"]
     if doubt or all(failure["outcome"] == "passed" for failure in verdict["failures"]):
         say(f"{doubt or f'No failed test explains exit code {code}.'} The job fails.")
         return code
-    say("Every failure is muted, so the job passes.")
     return 0

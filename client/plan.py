@@ -20,8 +20,9 @@ from client.server import ServerError
 class Plan(NamedTuple):
     skip: list[str]
     withheld: list[str]
-    limits: dict[str, float]
+    mute: list[str]
     trial: list[str]
+    limits: dict[str, float]
 
 
 def plan_for(runner: Runner, outbox: Outbox, query: Mapping[str, str]) -> Plan:
@@ -46,8 +47,8 @@ def plan_for(runner: Runner, outbox: Outbox, query: Mapping[str, str]) -> Plan:
         """An index means the same case only in the build that it was resolved against."""
         return bool(runner.meanings.get(name) == answer.get("meant", {}).get(name))
 
-    skip, withheld, trial = (list(filter(holds, answer.get(key, []))) for key in ("skip", "withheld", "trial"))
-    return Plan(skip, withheld, answer.get("limits", {}), trial)
+    skip, withheld, mute, trial = (list(filter(holds, answer.get(key, []))) for key in Plan._fields[:4])
+    return Plan(skip, withheld, mute, trial, answer.get("limits", {}))
 
 
 def _save(cache: Path, answer: Mapping[str, Any]) -> None:

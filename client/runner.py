@@ -13,6 +13,7 @@ class Execution(NamedTuple):
     code: int  # never 0 unless every selected test ran or was skipped on purpose
     reports: list[Path]
     doubt: str = ""  # why muted failures may not be all that made it red
+    skips_the_rest: bool = False  # after a failure, so that a skipped test may be one that never started
 
 
 class Repeat(NamedTuple):
@@ -26,6 +27,7 @@ class Runner(Protocol):
     inventory: Path
     selected: list[str]
     is_subset: bool
+    selection: Path | None  # an inventory of a subset, where the report could leave selected tests out
     query: dict[str, str]  # what it knows of the upload's parameters
     meanings: dict[str, str]  # the type or value behind each name that is only an index
 
@@ -33,6 +35,9 @@ class Runner(Protocol):
         """Those of these selected tests that can be left out without harm to others."""
 
     def execute(self, skip: Collection[str], limits: Mapping[str, float]) -> Execution: ...
+
+    def confirm(self, quarantined: Collection[str]) -> Execution:
+        """After muted failures: how the execution ends without these tests. Its code is 0 if they were the reason."""
 
     def repeat(self, name: str, limits: Mapping[str, float], seconds: float) -> Repeat:
         """Runs one test in a fresh process, even if it is disabled."""

@@ -10,13 +10,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from django.db.models import F
 
 from analytics.outcomes import Outcome
 from analytics.verdicts import Action, How
 from client.gtest_filter import pattern, separable
-from results.models import Exclusion, Lane, Name, Quarantine, Report, Run
+from results.models import Exclusion, Lane, Quarantine, Report, Run
 from results.naming import is_placeholder
-from results.quarantine import in_force
 from results.storage.arrays import CASE, LIMIT, Ids, sql_array, unpack
 from results.storage.reading import RunnerNames, load_results, runner_names
 from results.storage.rosters import load_rosters
@@ -41,13 +41,15 @@ class Lists:
         self.lane, self.runner, self.inventory = lane, runner, inventory
 
     def skipped(self) -> Names:
-        entries = in_force(self.lane).items()
-        names = self._spell([test_id for test_id, entry in entries if entry.mode == Quarantine.Mode.SKIP])
+        names = self._spell(self._quarantined(Quarantine.Mode.SKIP))
         wanted = set(names.values())
         listed = sorted(wanted - self._shared(names))
         if self.runner == "gtest" and any(pattern(name) != name for name in listed):
             listed = separable(listed, set(self._spell(self._present).values()) - set(listed))
         return Names(listed, sorted(wanted - set(listed)))
+
+    def muted(self) -> list[str]:
+        return sorted(set(self._spell(self._quarantined(Quarantine.Mode.MUTE)).values()))
 
     def limits(self) -> dict[str, float]:
         """Accepted raises, but for those that the project's own limit has since passed."""
@@ -59,10 +61,11 @@ class Lists:
 
     def to_try(self) -> list[str]:
         """Those closest to a verdict first, and those that have one last."""
-        ledger = list(Exclusion.objects.filter(lane=self.lane, until=None))
+        columns = ("test_id", "how", "intended", "clean_runs", "clean_runs_needed")
+        ledger = list(Exclusion.objects.filter(lane=self.lane, until=None).values_list(*columns, named=True))
         lacking = {one.test_id: one.clean_runs_needed - one.clean_runs for one in ledger}
         proved = set(self.lane.recommendations.filter(action=Action.RE_ENABLE).values_list("test", flat=True))
-        wanted = set(in_force(self.lane)) | {one.test_id for one in ledger if one.how == How.DISABLED}
+        wanted = set(self._modes) | {one.test_id for one in ledger if one.how == How.DISABLED}
         if self.inventory:
             disabled = unpack(self.inventory.cases, CASE)["outcome"] == Outcome.DISABLED
             wanted |= set(self._tests_in(self.inventory)[disabled].tolist())
@@ -70,7 +73,18 @@ class Lists:
         order = sorted(names, key=lambda test_id: (test_id in proved, lacking.get(test_id, np.inf), test_id))
         return list(dict.fromkeys(names[test_id] for test_id in order))
 
+    @cached_property
+    def _modes(self) -> dict[int, str]:
+        """By test id. An entry for the lane wins over one for all lanes."""
+        entries = Quarantine.objects.current().covering(self.lane).order_by(F("lane_id").asc(nulls_first=True))
+        return dict(entries.values_list("test", "mode"))
+
+    def _quarantined(self, mode: str) -> list[int]:
+        return [test_id for test_id, its_mode in self._modes.items() if its_mode == mode]
+
     def _spell(self, test_ids: Collection[int]) -> dict[int, str]:
+        if not test_ids:
+            return {}
         if self.inventory:
             query = (
                 "SELECT test_id, exact FROM results_name WHERE test_id = ANY(%s::int[])"
@@ -93,10 +107,11 @@ class Lists:
     def _shared(self, names: Mapping[int, str]) -> set[str]:
         """Those of these names that some other test of the lane goes by now."""
         wanted = set(names.values())
-        known = Name.objects.filter(project_id=self.lane.project_id)
-        rivals = set(known.filter(exact__in=wanted).values_list("test", flat=True))
-        if self.runner == "gtest" and wanted and not self.inventory:
-            rivals |= set(known.filter(gtest_name__in=wanted).values_list("test", flat=True))
+        if not wanted:
+            return set()
+        query = "SELECT test_id FROM results_name WHERE project_id = %s AND {} = ANY(%s)"
+        columns = ["exact", "gtest_name"] if self.runner == "gtest" and not self.inventory else ["exact"]
+        rivals = {pk for column in columns for (pk,) in rows(query.format(column), self.lane.project_id, list(wanted))}
         rivals -= set(names)
         return wanted & set(self._spell(rivals & self._present).values()) if rivals else set()
 
@@ -122,7 +137,7 @@ class Lists:
         inventory, default = self.inventory, self.lane.default_limit
         stated: list[tuple[int, float]] = []
         if inventory:
-            default = inventory.about.get("timeout", default)
+            default = inventory.about.get("default_limit", default)
         else:
             listings = Report.objects.filter(run__in=self._recent, format="ctest-inventory")
             inventory = listings.order_by("-run__at", "-run__started", "id").first()

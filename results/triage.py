@@ -1,21 +1,34 @@
-"""Is this red my change? Marks each failure of a run by what was already known. It analyses nothing anew."""
+"""Is this red my change? Marks each failure of a run by what was already known. In doubt, a failure is new."""
 
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
 
+from analytics.causes import cause_of
 from analytics.outcomes import Outcome
-from analytics.verdicts import Kind
-from results.models import Finding, Run
+from results import precedents
+from results.models import Run
 from results.naming import is_placeholder
-from results.quarantine import in_force
-from results.storage.arrays import Ids
-from results.storage.attempts import IS_RED
-from results.storage.reading import Results, load_results, shown_names
+from results.precedents import Symptom, symptoms
+from results.storage.arrays import Ids, Records
+from results.storage.attempts import IS_RED, Merged
+from results.storage.reading import Results, load_results, output_texts, shown_names
 
-EARLIER_RUNS = 3
+# Not running out of memory, a missing library or an illegal access: a change can cause those.
+MACHINE_FAULT = re.compile(
+    r"no (?:CUDA|ROCm)-capable device|Error_?No_?Device|no (?:CUDA )?GPUs? (?:is |are )?available|no NVIDIA driver"
+    r"|driver version is insufficient|Insufficient_?Driver|Driver_?Mismatch|unsupported display driver"
+    r"|Driver/library version mismatch|communicate with the NVIDIA driver|libcuda\.so\S*: cannot open"
+    r"|busy or unavailable|Devices?_?Unavailable|system not yet initialized|fallen off the bus|GPU is lost"
+    r"|uncorrectable (?:ECC|NVLink)|ECC_?Uncorrectable"
+    r"|No space left on device|Stale file handle|Temporary failure in name resolution|Network is unreachable",
+    re.IGNORECASE,
+)
 
 
 class Mark(StrEnum):
@@ -37,76 +50,125 @@ class Failure:
     cause: int
 
 
-def triage(run: Run, results: Results | None = None) -> list[Failure]:
-    """Every test with a red attempt in the run, or in these results of it, the new failures first."""
-    earlier = _earlier_runs(run)
-    loaded = load_results([run.id, *earlier], durations=False)
-    if not (results := results or loaded.get(run.id)):
-        return []
-    last_red = {int(failure["position"]): failure for failure in results.failures}
-    positions = np.array(list(last_red), np.int64)
-    tests, outcomes, attempts = results.tests[positions], results.outcomes[positions], results.attempts[positions]
-    red_before = _red_before(tests, [loaded[pk] for pk in earlier if pk in loaded])
-    flaky, broken = _known(run)
-    quarantined = in_force(run.lane)
-    names = shown_names(results.names[positions])
+class _Red(NamedTuple):
+    """A test with a red attempt."""
 
-    def mark(test_id: int, was_red: bool) -> Mark:
-        if test_id in broken:
-            return Mark.BROKEN if was_red else Mark.NEW
-        if was_red and test_id not in flaky:
-            return Mark.BROKEN
-        if run.outage:
-            return Mark.OUTAGE
-        return Mark.FLAKE if test_id in flaky else Mark.NEW
+    test: int
+    name: int
+    outcome: int
+    attempts: int
+    output: int
+    cause: int
+    symptom: Symptom
 
-    failures = [
-        Failure(
-            pk,
-            names[name],
-            Outcome(outcome),
-            mark(pk, was_red),
-            pk in quarantined and outcome != Outcome.NOT_RUN and not is_placeholder(names[name]),
-            tries,
-            int(red["output"]),
-            int(red["cause"]),
+
+def triage(run: Run, part: Merged | None = None) -> list[Failure]:
+    """Every test with a red attempt in the run, or in this part of it, the new failures first."""
+    if part is None:
+        return triage_all([run])[run.id]
+    reds = _reds(part.names, part.tests, part.final["outcome"], part.attempts, part.red_positions, part.red)
+    return _marked({run: reds})[run.id] if reds else []
+
+
+def triage_all(runs: Sequence[Run]) -> dict[int, list[Failure]]:
+    """By run id, for runs of one project, in a fixed number of queries."""
+    loaded = load_results((run.id for run in runs if run.red or run.retried), durations=False)
+    reds = {run: _reds_in(loaded[run.id]) for run in runs if run.id in loaded}
+    return {run.id: [] for run in runs} | (_marked(reds) if reds else {})
+
+
+def _reds_in(of: Results) -> list[_Red]:
+    return _reds(of.names, of.tests, of.outcomes, of.attempts, of.failures["position"], of.failures)
+
+
+def _reds(
+    names: Ids,
+    tests: Ids,
+    outcomes: np.typing.NDArray[np.uint8],
+    attempts: np.typing.NDArray[np.uint8],
+    positions: Ids,
+    red: Records,
+) -> list[_Red]:
+    """Each by its last red attempt."""
+    columns = (*(column[positions] for column in (tests, names, outcomes, attempts)), red["output"], red["cause"])
+    every = map(_Red, *(column.tolist() for column in columns), symptoms(tests[positions], red))
+    return list({one.test: one for one in every}.values())
+
+
+def _marked(reds: Mapping[Run, list[_Red]]) -> dict[int, list[Failure]]:
+    runs = list(reds)
+    earlier, reruns = precedents.earlier_runs(runs), precedents.reruns(runs)
+    loaded = load_results({one.id for some in (*earlier.values(), *reruns.values()) for one in some}, durations=False)
+    known, quarantined = precedents.known_faults(runs), precedents.quarantined(runs)
+    seen = precedents.first_seen(
+        {run: {one.symptom for one in some if one.test in known[run.id][0]} for run, some in reds.items()}
+    )
+    outputs = {one.cause: one.output for run in runs if run.outage for one in reds[run]}
+    texts = output_texts(runs[0].project_id, outputs.values())
+    faults = {cause for cause, pk in outputs.items() if MACHINE_FAULT.search(cause_of(texts.get(pk, "")).headline)}
+    names = shown_names(one.name for some in reds.values() for one in some)
+
+    def marked(run: Run) -> list[Failure]:
+        tests = np.array([one.test for one in reds[run]])
+        before = _Before(tests, [(one.at, loaded[one.id]) for one in earlier[run.id] if one.id in loaded])
+        cleared = {pk for one in reruns[run.id] if one.id in loaded for pk in _passes(loaded[one.id], tests)}
+        flaky, broken = known[run.id]
+
+        def mark(red: _Red) -> Mark:
+            same_code_passed = red.outcome == Outcome.PASSED or red.test in cleared
+            if red.test in broken and red.test in before.red:
+                return Mark.BROKEN
+            # A change that breaks many tests looks like an outage to the analysis, so it takes evidence besides.
+            if run.outage and (same_code_passed or red.cause in faults):
+                return Mark.OUTAGE
+            if red.test in flaky and (same_code_passed or before.came_and_went(red, seen[run.id])):
+                return Mark.FLAKE
+            return Mark.BROKEN if before.red.get(red.test) == red.symptom else Mark.NEW
+
+        failures = (
+            Failure(
+                one.test,
+                names[one.name],
+                Outcome(one.outcome),
+                mark(one),
+                one.test in quarantined[run.id]
+                and one.outcome != Outcome.NOT_RUN
+                and not is_placeholder(names[one.name]),
+                one.attempts,
+                one.output,
+                one.cause,
+            )
+            for one in reds[run]
         )
-        for pk, name, outcome, tries, was_red, red in zip(
-            *(column.tolist() for column in (tests, results.names[positions], outcomes, attempts, red_before)),
-            last_red.values(),
-            strict=True,
-        )
-    ]
-    order = list(Mark)
-    return sorted(failures, key=lambda one: (one.outcome == Outcome.PASSED, order.index(one.mark), one.name))
+        return sorted(failures, key=gravity)
+
+    return {run.id: marked(run) for run in runs}
 
 
-def _earlier_runs(run: Run) -> list[int]:
-    """The tracked branch just before this change, newest first. Another run of the same commit excuses nothing."""
-    if run.lane.tracked_branch is None:
-        return []
-    runs = run.lane.runs.filter(branch=run.lane.tracked_branch, pr="", trial=False, outage=False).exclude(id=run.id)
-    runs = runs.filter(at__lte=run.at) if run.tracked else runs.filter(at__lte=run.started, started__lte=run.started)
-    if run.commit and run.tracked:
-        runs = runs.exclude(commit=run.commit)
-    return list(runs.order_by("-at", "-started").values_list("id", flat=True)[:EARLIER_RUNS])
+def gravity(failure: Failure) -> tuple[bool, int, str]:
+    """Sorts the new failures first, and those that a retry passed last."""
+    return failure.outcome == Outcome.PASSED, list(Mark).index(failure.mark), failure.name
 
 
-def _red_before(tests: Ids, earlier: list[Results]) -> np.typing.NDArray[np.bool_]:
-    """By the newest earlier run that tried each test."""
-    red = np.zeros(len(tests), bool)
-    for results in reversed(earlier):
-        red[np.isin(tests, results.tests[results.outcomes == Outcome.PASSED])] = False
-        red[np.isin(tests, results.tests[IS_RED[results.outcomes]])] = True
-    return red
+class _Before:
+    """What the tracked branch last showed of some tests."""
+
+    def __init__(self, tests: Ids, newest_first: Sequence[tuple[datetime, Results]]) -> None:
+        self.red: dict[int, Symptom] = {}  # by the newest run that tried each
+        self.passed_at: dict[int, datetime] = {}
+        for at, results in reversed(newest_first):
+            for test in _passes(results, tests):
+                self.red.pop(test, None)
+                self.passed_at[test] = at
+            self.red |= {one.test: one.symptom for one in _reds_in(results) if IS_RED[one.outcome]}
+
+    def came_and_went(self, red: _Red, first_seen: Mapping[Symptom, datetime]) -> bool:
+        """A symptom that has shown only since the test's last pass may be a regression's, however flaky the test."""
+        if red.symptom not in first_seen:
+            return False
+        passed_at = self.passed_at.get(red.test)
+        return red.test not in self.red or (passed_at is not None and first_seen[red.symptom] <= passed_at)
 
 
-def _known(run: Run) -> tuple[set[int], set[int]]:
-    """The tests that were flaky on the lane when the run began, and those that were broken."""
-    held = Finding.objects.filter(Q(closed_at=None) | Q(closed_at__gt=run.started), lane=run.lane_id)
-    found = list(held.filter(since__lte=max(run.at, run.started)).values_list("test", "kind", "since"))
-    broken = {pk for pk, kind, _ in found if kind == Kind.BROKEN}
-    # A flake that this very run revealed was not known.
-    return {
-        pk for pk, kind, since in found if kind != Kind.BROKEN and since < run.started and kind != Kind.TIMEOUT
-    }, broken
+def _passes(results: Results, tests: Ids) -> list[int]:
+    return list(tests[np.isin(tests, results.tests[results.outcomes == Outcome.PASSED])].tolist())

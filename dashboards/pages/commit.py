@@ -14,11 +14,11 @@ from dashboards.access import project_page
 from dashboards.history import subjects
 from dashboards.listing import csv_response, grouped, paged, wants_csv
 from dashboards.pages.runs import marks_of
-from dashboards.pages.search import commit_beginning
 from results import filters
+from results.commits import commit_beginning
 from results.models import LimitChange, Project, Run
 from results.storage.reading import load_results
-from results.triage import Failure, Mark, triage
+from results.triage import Failure, gravity, triage_all
 
 MOST_RUNS = 200
 MOST_LISTED = 50
@@ -31,13 +31,14 @@ def commit(request: HttpRequest, project: Project, sha: str) -> HttpResponseBase
         return redirect("commit", project.slug, whole)
     by_lane = grouped((run.lane.name, run) for run in runs if not run.trial)
     newest = [by_lane[name][0] for name in sorted(by_lane)]
-    found = [(run, one) for run in newest if run.red or run.retried for one in triage(run)]
+    failures = triage_all(newest)
+    found = [(run, one) for run in newest for one in failures[run.id]]
     if wants_csv(request):
         rows = (
             (run.lane.name, one.name, one.test_id, one.outcome.label, one.mark.value, one.muted) for run, one in found
         )
         return csv_response("commit", ("lane", "test", "test_id", "outcome", "mark", "muted"), rows)
-    found.sort(key=lambda pair: (pair[1].outcome == Outcome.PASSED, list(Mark).index(pair[1].mark), pair[1].name))
+    found.sort(key=lambda pair: gravity(pair[1]))
     page = paged(request, list(grouped((one.test_id, (run, one)) for run, one in found).values()), 40)
     moved = filters.exclusions_of(project).filter(Q(since_commit=sha) | Q(until_commit=sha, returned=True))
     changes = LimitChange.objects.filter(lane__project=project, commit=sha).select_related("lane", "test")

@@ -39,6 +39,7 @@ class PlanSerializer(serializers.Serializer[Any]):
     withheld = serializers.ListField(
         child=serializers.CharField(), help_text="Quarantined, but not to be skipped: another test has the name too."
     )
+    mute = serializers.ListField(child=serializers.CharField())
     limits = serializers.DictField(child=serializers.FloatField(), help_text="Accepted raises, in seconds.")
     trial = serializers.ListField(child=serializers.CharField(), help_text="Those closest to a verdict first.")
 
@@ -103,4 +104,5 @@ class Plan(ListView):
         """What the client needs in order to run a lane's tests or its trial."""
         lists = self.lists(self.asked["runner"])
         skip, withheld = lists.skipped()
-        return Response({"skip": skip, "withheld": withheld, "limits": lists.limits(), "trial": lists.to_try()})
+        names = {"skip": skip, "withheld": withheld, "mute": lists.muted(), "trial": lists.to_try()}
+        return Response({**names, "limits": lists.limits()})

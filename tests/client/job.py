@@ -52,5 +52,9 @@ class Job:
         return max(self.api.list("runs/", lane=self.lane), key=lambda run: run["id"])
 
     @property
+    def verdict(self):
+        return self.api.get(f"runs/{self.last_run['id']}/verdict.json")["verdict"]
+
+    @property
     def results(self):
         return {one["test"]: one["outcome"] for one in self.api.list(f"runs/{self.last_run['id']}/results/")}

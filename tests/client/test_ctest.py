@@ -45,12 +45,13 @@ def test_skipped_tests_are_disabled_and_only_muted_failures_pass(job, ctest):
 
 
 def test_a_muted_failure_excuses_nothing_else(job):
-    build(job, "mute", "sound")
+    build(job, "mute", "sound", "other")
     job(*CTEST)
     job.quarantine("mute", mode="mute")
-    stopped = job(*CTEST, "--stop-on-failure", FAIL="mute")
-    assert stopped.code == 8
+    stopped = job(*CTEST, "--stop-on-failure", "-E", "other", FAIL="mute")
+    assert (stopped.code, job.verdict) == (8, "incomplete")
     assert "1 selected test had no result" in stopped.said
+    assert (job(*CTEST, "-E", "other", FAIL="mute").code, job.verdict) == (0, "passed")
 
     killed = job(*CTEST, KILL="mute")
     assert killed.code == 137

@@ -66,9 +66,23 @@ def test_a_muted_failure_excuses_nothing_else(job, gtest):
         ([], {"CRASH": "Ring.First", "FAIL": "tear-down"}),
         ([], {"CRASH": "Ring.First", "EXIT": "1"}),
         (["--gtest_repeat=2"], {"FAIL": "Ring.First"}),
-        (["--gtest_fail_fast"], {"FAIL": "Ring.First"}),
     ]:
         assert gtest(*arguments, **env).code != 0, (arguments, env)
+
+
+def test_a_main_that_fails_for_its_own_reasons_is_not_hidden_by_a_muted_failure(job, gtest):
+    job.quarantine("Ring.First", mode="mute")
+    for selection in ("*", "Ring.First"):
+        ended = gtest(FAIL="Ring.First", EXIT="1", GTEST_FILTER=selection)
+        assert (ended.code, job.verdict) == (1, "failed")
+        assert "still ends with exit code 1" in ended.said
+    assert job.ran == ["Ring.First"]
+
+
+def test_failing_fast_passes_only_if_no_case_was_left(job, gtest):
+    job.quarantine("Ring.First", "Ring.Third", mode="mute")
+    for failing, expected in {"Ring.First": (1, "incomplete"), "Ring.Third": (0, "passed")}.items():
+        assert (gtest("--gtest_fail_fast", FAIL=failing, GTEST_FILTER="Ring.*").code, job.verdict) == expected
 
 
 def test_a_trial_repeats_what_is_quarantined_or_disabled(job, gtest, cases):

@@ -1,5 +1,8 @@
 """The verdict on a run or a commit, as JSON and as Markdown."""
 
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
 from ingest.models import Upload
 from results.models import Scope
 from results.projects import issue_token
@@ -13,10 +16,11 @@ def marks(verdict):
     return {one["test"]: (one["mark"], one["blocks"]) for one in verdict["failures"]}
 
 
-def test_each_failure_of_a_pull_request_is_marked(api, project):
-    for number, luck in enumerate("..x.x..x.x.."):
-        broken = "failed" if number > 8 else "passed"
-        api.run(number, {"flake": "failed" if luck == "x" else "passed", "broken": broken, "mine": "passed"})
+def test_each_failure_of_a_pull_request_is_marked(api, project, burst):
+    with burst():
+        for number, luck in enumerate("..x.x..x.x.."):
+            broken = "failed" if number > 8 else "passed"
+            api.run(number, {"flake": "failed" if luck == "x" else "passed", "broken": broken, "mine": "passed"})
     api.post("quarantine/", lane="cpu", test="flake", reason="flaky", mode="mute")
     run = api.run(12, dict.fromkeys(("flake", "broken", "mine"), "failed"), pr=7, commit=COMMIT, wait=1)["run_id"]
 
@@ -81,10 +85,40 @@ def test_names_stay_text_in_markdown_and_a_comment_stays_short(api):
     assert len(comment) < 65_536
 
 
-def test_an_outage_is_marked_and_still_blocks(api):
-    names = [f"kernel_{number}" for number in range(60)]
-    for number in range(6):
-        api.run(number, dict.fromkeys(names, "passed"))
-    down = dict.fromkeys(names, ("failed", 0.1, "CUDA error: no CUDA-capable device is detected"))
-    verdict = api.get(f"runs/{api.run(6, down, wait=1)['run_id']}/verdict.json")
-    assert set(marks(verdict).values()) == {("outage", True)}
+def test_a_run_that_stopped_at_a_muted_failure_is_incomplete(api):
+    def state(number, results, **query):
+        api.run(number, ctest_inventory(dict.fromkeys(("mute", "skip", "sound"))), **query)
+        api.run(number, results, **query)
+        return api.get(f"commits/c{number}/verdict.json")["verdict"]
+
+    assert state(0, {"mute": "passed", "skip": "passed"}) == "passed"  # left out with -E
+    api.post("quarantine/", lane="cpu", test="mute", reason="flaky", mode="mute")
+    api.post("quarantine/", lane="cpu", test="skip", reason="flaky")
+    assert state(1, {"mute": "failed"}) == "incomplete"
+    assert state(1, {"mute": "failed", "sound": "passed"}, attempt=2) == "passed"
+    assert state(2, {"mute": "failed"}, partial=1) == "passed"
+
+
+def test_a_skip_with_a_reason_is_not_taken_for_failing_fast(api):
+    api.run(0, gtest_xml({"A.a": "passed"}))
+    api.post("quarantine/", lane="cpu", test="A.a", reason="flaky", mode="mute")
+    for number, (reason, expected) in enumerate({"": "incomplete", "needs two GPUs": "passed"}.items(), 1):
+        api.run(number, gtest_xml({"A.a": "failed", "A.b": ("skipped", 0, f"a.cc:7\n{reason}")}))
+        assert api.get(f"commits/c{number}/verdict.json")["verdict"] == expected
+
+
+def test_more_lanes_with_failures_take_no_more_queries(api, project, client, burst):
+    def queries(*lanes):
+        with burst():
+            for lane in lanes:
+                for number, luck in enumerate(".x.x..x"):
+                    api.run(number, {"flake": "failed" if luck == "x" else "passed"}, lane=lane)
+        with CaptureQueriesContext(connection) as made:
+            runs = Api(project.slug, "").get("commits/c6/verdict.json")["runs"]
+            assert [marks(run) for run in runs] == [{"flake": ("known flake", True)}] * project.lanes.count()
+            assert client.get(f"/p/{project.slug}/commits/c6/").status_code == 200
+        return len(made)
+
+    project.public = True
+    project.save()
+    assert queries("cpu") == queries("arm", "gpu")

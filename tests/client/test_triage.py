@@ -1,0 +1,69 @@
+"""No mark excuses a real regression."""
+
+import pytest
+
+KERNELS = [f"kernel_{number}" for number in range(60)]
+WRONG = ("failed", 0.1, "assertion failed: the sum is wrong")
+RACE = ("failed", 0.1, "assertion failed: a rank read a stale buffer")
+NO_GPU = ("failed", 0.1, "CUDA error: no CUDA-capable device is detected")
+PULL_REQUEST = {"pr": 7, "branch": "faster"}
+
+
+def send(api, number, results, **query):
+    run = api.run(number, results, wait=1, **query)["run_id"]
+    return lambda: {(one["mark"], one["blocks"]) for one in api.get(f"runs/{run}/verdict.json")["failures"]}
+
+
+def every_kernel(result):
+    return dict.fromkeys(KERNELS, result)
+
+
+@pytest.fixture
+def green(api, burst):
+    with burst():
+        for number in range(6):
+            api.run(number, every_kernel("passed"))
+            api.run(number, every_kernel("passed"), commit=f"p{number}", pr=100 + number, branch="other")
+
+
+@pytest.fixture
+def flaky(api, burst):
+    with burst():
+        for number, luck in enumerate("..x.x..x.x.."):
+            api.run(number, {"ring": RACE if luck == "x" else "passed"})
+
+
+@pytest.mark.parametrize("change", [{}, PULL_REQUEST])
+def test_a_change_that_breaks_everything_is_an_outage_only_once_the_same_code_passes(api, project, green, change):
+    marks = send(api, 6, every_kernel(WRONG), run="first", **change)
+    assert project.runs.get(key="first").outage
+    assert marks() == {("new", True)}
+    send(api, 6, every_kernel("passed"), run="second", **change)
+    assert marks() == {("outage", True)}
+
+
+def test_a_mass_breakage_is_not_blamed_on_the_next_change_nor_excused_by_its_revert(api, green):
+    culprit = send(api, 6, every_kernel(WRONG))
+    assert send(api, 7, every_kernel(WRONG), **PULL_REQUEST)() == {("already broken", True)}
+    send(api, 8, every_kernel("passed"))
+    assert culprit() == {("new", True)}
+
+
+def test_a_machines_fault_is_an_outage_and_excuses_no_other_failure(api, green):
+    assert send(api, 6, every_kernel(NO_GPU))() == {("outage", True)}
+    assert send(api, 7, every_kernel("passed") | {"kernel_0": WRONG})() == {("new", True)}
+
+
+def test_a_flake_is_known_only_by_a_cause_that_came_and_went(api, flaky):
+    assert send(api, 12, {"ring": RACE}, **PULL_REQUEST)() == {("known flake", True)}
+    for push in (13, 14):
+        assert send(api, push, {"ring": WRONG}, **PULL_REQUEST)() == {("new", True)}
+    assert send(api, 15, {"ring": "crashed"})() == {("new", True)}
+    assert send(api, 16, {"ring": "crashed"})() == {("already broken", True)}
+
+
+def test_a_flake_with_a_new_cause_is_known_once_a_retry_passes(api, flaky):
+    for attempt in (1, 2):
+        marks = send(api, 12, {"ring": WRONG}, attempt=attempt)
+        assert marks() == {("new", True)}
+    assert send(api, 12, {"ring": "passed"}, attempt=3)() == {("known flake", False)}
