@@ -1,6 +1,6 @@
 """Times a history scan against a bare parse of the same CMake file versions.
 
-python benchmarks/scan.py REPO --flag WITH_COVERAGE [--rev REV]
+python -m benchmarks.scan REPO --flag WITH_COVERAGE [--rev REV]
 """
 
 import argparse
