@@ -12,7 +12,7 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from client import gtest_filter, process
-from client.console import ClientError, NothingSelectedError, count, say
+from client.console import ClientError, NothingSelectedError, say
 from client.gtest_console import OUTSIDE_ANY_CASE, Console, Result, write_report
 from client.gtest_flags import Flags
 from client.runner import Execution, Repeat
@@ -95,7 +95,7 @@ class Gtest:
         if not self._ended_with_one:
             return Execution(0, [])
         others = [name for name in self._ended_with_one if name not in quarantined]
-        say(f"Running {count(len(others), 'other case')} again, to see that only muted failures made the binary fail.")
+        say("Running the binary again without its quarantined cases, to see that nothing else made it fail.")
         code, report, console = self._run(others, shown=False)
         if code == 0 and report:
             return Execution(0, [])

@@ -56,6 +56,7 @@ class Server:
         self._token = os.environ.get(TOKEN_VARIABLE, "").strip()
         if not (self._token.isascii() and self._token.isprintable()):
             raise ClientError(f"{TOKEN_VARIABLE} holds more than a token.")
+        self._opener = build_opener(_NoRedirects)
         self.is_away = False
 
     def get(self, path: str, **query: Any) -> dict[str, Any]:
@@ -92,7 +93,7 @@ class Server:
         pauses = [] if self.is_away else list(PAUSES)
         while True:
             try:
-                with build_opener(_NoRedirects).open(request, timeout=PATIENCE if self.is_away else patience) as reply:
+                with self._opener.open(request, timeout=PATIENCE if self.is_away else patience) as reply:
                     content = reply.read()
                 self.is_away = False
                 return self._parsed(content)

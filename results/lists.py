@@ -16,7 +16,7 @@ from analytics.outcomes import Outcome
 from analytics.verdicts import Action, How
 from client.gtest_filter import pattern, separable
 from results.models import Exclusion, Lane, Quarantine, Report, Run
-from results.naming import is_placeholder
+from results.naming import is_placeholder, ungarbled
 from results.storage.arrays import CASE, LIMIT, Ids, sql_array, unpack
 from results.storage.reading import RunnerNames, load_results, runner_names
 from results.storage.rosters import load_rosters
@@ -99,7 +99,7 @@ class Lists:
         if self.runner == "gtest":
             # After a slash CTest has a value where gtest has an index, so such a name could pick another case.
             guess = names.other or ("" if "/" in names.ctest else names.ctest)
-            return names.gtest or (guess if GTEST_NAME.fullmatch(guess) else "")
+            return ungarbled(names.gtest) or (guess if GTEST_NAME.fullmatch(guess) else "")
         if self.runner == "ctest" or names.under_ctest:
             return names.ctest or names.other or names.gtest
         return names.gtest or names.other

@@ -34,8 +34,8 @@ def quarantined(runs: Sequence[Run]) -> dict[int, set[int]]:
     return {run.id: by_lane[run.lane_id] | by_lane[None] for run in runs}
 
 
-def known_faults(runs: Sequence[Run]) -> dict[int, tuple[set[int], set[int]]]:
-    """By run id, the tests that were flaky on its lane when it began, and those that were broken."""
+def known_faults(runs: Sequence[Run]) -> dict[int, tuple[set[int], dict[int, datetime]]]:
+    """By run id, the tests that were flaky on its lane when it began, and since when others were broken."""
     held = Q()
     for run in runs:
         held |= Q(lane=run.lane_id) & (Q(closed_at=None) | Q(closed_at__gt=run.started))
@@ -48,8 +48,9 @@ def known_faults(runs: Sequence[Run]) -> dict[int, tuple[set[int], set[int]]]:
         found = [one for one in by_lane[run.lane_id] if not one.closed_at or one.closed_at > run.started]
         # A flake that this very run revealed was not known.
         flaky = {one.test for one in found if one.kind != Kind.BROKEN and one.since < run.started}
-        broken = {one.test for one in found if one.kind == Kind.BROKEN and one.since <= max(run.at, run.started)}
-        known[run.id] = flaky - broken, broken
+        begun = [one for one in found if one.since <= max(run.at, run.started)]
+        broken = {one.test: one.since for one in begun if one.kind == Kind.BROKEN}
+        known[run.id] = flaky - set(broken), broken
     return known
 
 

@@ -116,7 +116,8 @@ def _marked(reds: Mapping[Run, list[_Red]]) -> dict[int, list[Failure]]:
 
         def mark(red: _Red) -> Mark:
             same_code_passed = red.outcome == Outcome.PASSED or red.test in cleared
-            if red.test in broken and red.test in before.red:
+            # One red run just before the change may have been chance, and then the breakage is the change's.
+            if red.test in broken and red.test in before.red and broken[red.test] < earlier[run.id][0].at:
                 return Mark.BROKEN
             # A change that breaks many tests looks like an outage to the analysis, so it takes evidence besides.
             if run.outage and (same_code_passed or red.cause in faults):

@@ -43,6 +43,14 @@ class Job:
     def ran(self):
         return (self.folder / "ran").read_text().splitlines()
 
+    def begin_with(self, report):
+        """Makes the lane and its tests known. It is retired at once, since analysis costs more than the jobs do."""
+        self.api.upload(report, lane=self.lane, wait=1)
+        self.retire()
+
+    def retire(self):
+        self.api.call("PATCH", f"lanes/{self.lane}/", {"retired": True})
+
     def quarantine(self, *names, mode="skip"):
         for name in names:
             self.api.post("quarantine/", lane=self.lane, test=name, reason="flaky", mode=mode)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from tests.client.tools import write_tests
+from tests.reports import ctest_xml
 
 OBEDIENT = """#!/bin/sh
 echo "$1" >> "$RAN"
@@ -27,6 +28,11 @@ def build(job, *names, more="", folder="build"):
     )
 
 
+def quarantine(job, name, **terms):
+    job.begin_with(ctest_xml({name: "passed"}))
+    job.quarantine(name, **terms)
+
+
 def test_skipped_tests_are_disabled_and_only_muted_failures_pass(job, ctest):
     job.use(ctest)
     build(job, "skip (me)", "mute", "sound")
@@ -46,8 +52,7 @@ def test_skipped_tests_are_disabled_and_only_muted_failures_pass(job, ctest):
 
 def test_a_muted_failure_excuses_nothing_else(job):
     build(job, "mute", "sound", "other")
-    job(*CTEST)
-    job.quarantine("mute", mode="mute")
+    quarantine(job, "mute", mode="mute")
     stopped = job(*CTEST, "--stop-on-failure", "-E", "other", FAIL="mute")
     assert (stopped.code, job.verdict) == (8, "incomplete")
     assert "1 selected test had no result" in stopped.said
@@ -83,8 +88,7 @@ def test_a_script_that_breaks_half_way_is_red(job, ctest):
 def test_the_users_selection_is_merged_and_sent_as_partial(job, ctest):
     job.use(ctest)
     build(job, "fft_a", "fft_b", "fft_c", "blas")
-    job(*CTEST)
-    job.quarantine("fft_a")
+    quarantine(job, "fft_a")
     assert job(*CTEST, "-R", "fft", "-E", "_c", "-T", "Test", "-j", "2").code == 0
     assert job.ran == ["fft_b"]
     assert "subset" in job.last_run["incomplete"]
@@ -93,8 +97,7 @@ def test_the_users_selection_is_merged_and_sent_as_partial(job, ctest):
 def test_a_quarantined_fixture_still_runs(job):
     needs = "set_tests_properties(start PROPERTIES FIXTURES_SETUP db)\n"
     build(job, "start", "query", more=needs + "set_tests_properties(query PROPERTIES FIXTURES_REQUIRED db)")
-    job(*CTEST)
-    job.quarantine("start")
+    quarantine(job, "start")
     assert job(*CTEST).code == 0
     assert job.ran == ["start", "query"]
     assert job(*CTEST, FAIL="start").code == 8
@@ -142,8 +145,7 @@ def test_a_preset_names_the_build(job):
         "testPresets": [{"name": "ci", "configurePreset": "ci"}],
     }
     (job.folder / "CMakePresets.json").write_text(json.dumps(presets))
-    job("ctest", "--", "--preset", "ci")
-    job.quarantine("skip (me)")
+    quarantine(job, "skip (me)")
     assert job("ctest", "--", "--preset=ci").code == 0
     assert job.results == {"skip (me)": "disabled", "sound": "passed"}
 
@@ -151,8 +153,7 @@ def test_a_preset_names_the_build(job):
 def test_a_trial_repeats_what_is_quarantined_or_disabled(job, ctest):
     job.use(ctest)
     build(job, "skip (me)", "off", "sound", more="set_tests_properties(off PROPERTIES DISABLED TRUE)")
-    job(*CTEST)
-    job.quarantine("skip (me)")
+    quarantine(job, "skip (me)")
     assert job("trial", "--repeats", 3, *CTEST, FAIL="off").code == 0
     assert sorted(job.ran) == ["off", "skip (me)", "skip (me)", "skip (me)"]
     assert job.last_run["trial"]

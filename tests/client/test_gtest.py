@@ -1,17 +1,16 @@
 """`lanewatch gtest`, with a real binary and a served instance."""
 
+from functools import partial
+
 import pytest
 
 ALL = ["Gemm.Fp16", "Gemm.Fp16Batched", "Ring.First", "Ring.Second", "Ring.Third", "tile 16", "tile 32"]
 
 
 @pytest.fixture
-def gtest(job, cases):
-    def run(*arguments, **env):
-        return job("gtest", "--", cases, *arguments, **env)
-
-    assert run().code == 0
-    return run
+def gtest(job, cases, all_passed):
+    job.begin_with(all_passed)
+    return partial(job, "gtest", "--", cases)
 
 
 def test_the_quarantine_is_merged_with_each_way_of_selecting(job, gtest):
@@ -42,16 +41,12 @@ def test_a_muted_crash_hides_no_other_case(job, gtest):
     job.quarantine("Ring.First", "Sizes/Tile.Even/0", mode="mute")
     assert gtest("--gtest_brief=1", CRASH="Ring.First", QUIT="tile 16").code == 0
     assert job.ran == ALL
+    assert job.results["Ring.First"] == "crashed"
     assert sum(job.last_run["counts"].values()) == len(ALL) + 1
     for sound in ("Gemm.Fp16", "Ring.Third"):
         ended = gtest(CRASH="Ring.First", FAIL=sound)
         assert ended.code == 139
         assert f"new: {sound} (failed)" in ended.said
-
-
-def test_a_crash_is_recorded_as_a_crash(job, gtest):
-    assert gtest(CRASH="Ring.Second").code == 139
-    assert job.results["Ring.Second"] == "crashed"
 
 
 def test_a_muted_failure_excuses_nothing_else(job, gtest):
@@ -85,7 +80,8 @@ def test_failing_fast_passes_only_if_no_case_was_left(job, gtest):
         assert (gtest("--gtest_fail_fast", FAIL=failing, GTEST_FILTER="Ring.*").code, job.verdict) == expected
 
 
-def test_a_trial_repeats_what_is_quarantined_or_disabled(job, gtest, cases):
+def test_a_trial_repeats_what_is_quarantined_or_disabled(job, cases, all_passed):
+    job.api.upload(all_passed, lane=job.lane, wait=1)
     job.quarantine("Ring.First", "Ring.Second")
     assert job("trial", "--repeats", 2, "gtest", "--", cases, FAIL="Ring.Second").code == 0
     assert sorted(job.ran) == ["Gemm.DISABLED_Fp8", "Gemm.DISABLED_Fp8", "Ring.First", "Ring.First", "Ring.Second"]

@@ -33,6 +33,12 @@ def include_list(api, build):
         top.write("\ninclude(q.cmake)\n")
 
 
+@pytest.fixture(autouse=True)
+def no_analysis(monkeypatch):
+    """It would take most of the time, and a list must be right before it has run. The stories have both."""
+    monkeypatch.setattr("results.refresh.lane.refresh_lane", lambda lane: None)
+
+
 def test_any_name_is_disabled_and_no_other(api, ctest, tmp_path):
     sound = ["a", "b", "l", "m", "abc", "muted"]
     build = write_tests(tmp_path, "subdirs(sub)\n")
@@ -103,6 +109,15 @@ def test_the_flag_file_takes_the_quarantine_out_of_the_users_own_selection(api, 
     assert run_gtest(cases, tmp_path, f"--gtest_flagfile={flags}", ODD_NAMES="1") == selected - skipped
 
 
+def test_a_name_that_cmake_garbled_is_given_to_gtest_as_it_spells_it(api):
+    garbled = "Größe.Ä".encode().decode("latin-1")
+    inventory = json.loads(ctest_inventory({garbled: None}))
+    inventory["tests"][0]["command"].append(f"--gtest_filter={garbled}")
+    api.run(1, json.dumps(inventory).encode())
+    skip(api, garbled)
+    assert listed(api, "gtest") == "--gtest_filter=*-Größe.Ä\n"
+
+
 def test_a_filter_cannot_add_a_line_to_the_flag_file(api):
     assert api.call("GET", "lanes/cpu/quarantine.gtest", filter="a\n--gtest_repeat=0").status == 400
 
@@ -128,6 +143,14 @@ def test_a_raise_holds_until_the_project_raises_further(api, project, ctest, tmp
         return {one["name"]: one["value"] for one in test["properties"]}.get("TIMEOUT")
 
     assert [limit_in_force(*step) for step in enumerate([10, 30, 60, None, 10])] == [30, 30, 60, None, 30]
+
+
+def test_a_builds_own_default_limit_is_not_lowered_by_an_old_raise(api, project):
+    api.run(1, {"slow": "passed"}, timeout=10)
+    RaisedLimit.objects.create(lane=project.lanes.get(), test=project.tests.get(), seconds=30)
+    [sent] = api.run(0, ctest_inventory({"slow": None}), timeout=100, wait=1)["uploads"]
+    assert project.lanes.get().default_limit == 10
+    assert "TIMEOUT" not in listed(api, "cmake", upload=sent["id"])
 
 
 def test_five_thousand_entries(api, tmp_path, django_assert_max_num_queries):

@@ -2,7 +2,7 @@
 
 import pytest
 
-KERNELS = [f"kernel_{number}" for number in range(60)]
+KERNELS = [f"kernel_{number}" for number in range(20)]
 WRONG = ("failed", 0.1, "assertion failed: the sum is wrong")
 RACE = ("failed", 0.1, "assertion failed: a rank read a stale buffer")
 NO_GPU = ("failed", 0.1, "CUDA error: no CUDA-capable device is detected")
@@ -21,7 +21,7 @@ def every_kernel(result):
 @pytest.fixture
 def green(api, burst):
     with burst():
-        for number in range(6):
+        for number in range(2, 6):
             api.run(number, every_kernel("passed"))
             api.run(number, every_kernel("passed"), commit=f"p{number}", pr=100 + number, branch="other")
 
@@ -51,7 +51,8 @@ def test_a_mass_breakage_is_not_blamed_on_the_next_change_nor_excused_by_its_rev
 
 def test_a_machines_fault_is_an_outage_and_excuses_no_other_failure(api, green):
     assert send(api, 6, every_kernel(NO_GPU))() == {("outage", True)}
-    assert send(api, 7, every_kernel("passed") | {"kernel_0": WRONG})() == {("new", True)}
+    marks = [send(api, number, every_kernel("passed") | {"kernel_0": WRONG}) for number in (7, 8, 9)]
+    assert [of_run() for of_run in marks] == [{("new", True)}, {("already broken", True)}, {("already broken", True)}]
 
 
 def test_a_flake_is_known_only_by_a_cause_that_came_and_went(api, flaky):

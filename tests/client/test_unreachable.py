@@ -48,8 +48,8 @@ def test_no_redirect_is_followed(stub):
     assert stub.paths == ["/api/v1/projects/numkern/status/"]
 
 
-def test_without_the_server_the_cached_list_holds_and_reports_are_sent_later(job, cases, stub):
-    job("gtest", "--", cases)
+def test_without_the_server_the_cached_list_holds_and_reports_are_sent_later(job, cases, all_passed, stub):
+    job.begin_with(all_passed)
     job.quarantine("Gemm.Fp16", "Sizes/Tile.Even/1")
     job.quarantine("Ring.First", mode="mute")
     job("gtest", "--", cases)

@@ -16,6 +16,8 @@ def test_a_flake_is_quarantined_fixed_proved_and_brought_back(api, checkout, ci)
 
     [(what, item)] = advice(api).items()
     assert what == ("disable", "gpu", RING)
+    assert "4 of" in item["reason"]
+    assert [(one["kind"], one["test"]) for one in api.list("findings/")] == [("flaky", RING)]
     api.post(f"recommendations/{item['id']}/accept/")
 
     checkout.commit()
