@@ -2,14 +2,12 @@
 
 import io
 from collections.abc import Sequence
-from datetime import timedelta
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, BinaryIO, cast
 
 import xxhash
 import zstandard
 from django.db import connection, transaction
-from django.utils import timezone
 from rest_framework.exceptions import Throttled
 
 from ingest.formats.records import RefusedError
@@ -20,13 +18,21 @@ from results.models import Token
 from results.storage.sql import rows
 
 PIECE_BYTES = 4 << 20
+BACKLOG = 8
 FILES_A_MINUTE = 20_000
 
 
 def check_rate(token: Token) -> None:
-    minute = timedelta(minutes=1)
-    if Upload.objects.filter(token=token, received_at__gt=timezone.now() - minute).count() >= FILES_A_MINUTE:
-        raise Throttled(minute.seconds, f"A token may upload {FILES_A_MINUTE:,} files a minute.")
+    # The token's uploads are counted only when all tokens together have sent that many within the minute.
+    [(sent,)] = rows(
+        "SELECT count(*) FROM ingest_upload WHERE token_id = %s AND received_at > now() - interval '1 minute' AND ("
+        " SELECT received_at > now() - interval '1 minute' FROM ingest_upload"
+        " WHERE id <= (SELECT max(id) FROM ingest_upload) - %s + 1 ORDER BY id DESC LIMIT 1)",
+        token.id,
+        FILES_A_MINUTE,
+    )
+    if sent >= FILES_A_MINUTE:
+        raise Throttled(60, f"A token may upload {FILES_A_MINUTE:,} files a minute.")
 
 
 def stage(token: Token, query: dict[str, Any], files: Sequence[tuple[str, BinaryIO]]) -> list[Upload]:
@@ -53,7 +59,10 @@ def stage(token: Token, query: dict[str, Any], files: Sequence[tuple[str, Binary
             for upload, length in zip(uploads, lengths, strict=True):
                 for offset in range(0, length, PIECE_BYTES):
                     Piece.objects.create(upload=upload, data=spool.read(min(PIECE_BYTES, length - offset)))
-    ring_now()
+    # Behind a backlog every worker is busy or already called, and goes on until none is left.
+    backlog = "SELECT 1 FROM ingest_upload WHERE state = 'pending' AND claimed_at IS NULL AND id < %s OFFSET %s LIMIT 1"
+    if not rows(backlog, uploads[0].id, BACKLOG):
+        ring_now()
     return uploads
 
 
@@ -72,12 +81,13 @@ class _Pieces:
     """Reads one piece at a time from the database."""
 
     def __init__(self, upload: Upload) -> None:
-        self._ids = iter(upload.pieces.order_by("id").values_list("id", flat=True))
-        self._piece = io.BytesIO()
+        self._upload_id, self._piece_id, self._piece, self._more = upload.id, 0, io.BytesIO(), True
 
     def read(self, size: int) -> bytes:
-        while not (data := self._piece.read(size)) and (piece_id := next(self._ids, None)):
-            self._piece = io.BytesIO(Piece.objects.get(id=piece_id).data)
+        while not (data := self._piece.read(size)) and self._more:
+            query = "SELECT id, data FROM ingest_piece WHERE upload_id = %s AND id > %s ORDER BY upload_id, id LIMIT 1"
+            [(self._piece_id, piece)] = rows(query, self._upload_id, self._piece_id) or [(0, b"")]
+            self._piece, self._more = io.BytesIO(piece), len(piece) == PIECE_BYTES
         return data
 
 

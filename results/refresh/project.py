@@ -11,7 +11,7 @@ from results.lanes import mark_stale
 from results.models import Lane
 from results.scans import adopt_waiting_scans
 from results.storage.merging import merge_run
-from results.storage.sql import is_passing_trouble, sole_refresher, writing
+from results.storage.sql import is_passing_trouble, rows, sole_refresher, writing
 
 MOST_TRIES = 3
 ANALYSIS_FAILED = "Its analysis failed, so its advice is out of date. The worker's log has the cause."
@@ -24,7 +24,7 @@ def stale_lanes() -> QuerySet[Lane]:
 
 def stale_projects() -> dict[int, datetime]:
     """Since when each has waited."""
-    return dict(stale_lanes().order_by().values_list("project").annotate(Min("stale_since")))
+    return dict(rows("SELECT project_id, min(stale_since) FROM results_lane WHERE stale_since IS NOT NULL GROUP BY 1"))
 
 
 def refresh_project(project_id: int) -> None:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from django.db.models import Min
 
 from analytics.outcomes import LimitOrigin, Outcome
 from results.lanes import mark_stale
@@ -17,6 +16,7 @@ from results.storage.attempts import Account, merge
 from results.storage.namesakes import separate
 from results.storage.rosters import Members, load_rosters, store_roster
 from results.storage.run_facts import about_of, describe_run, has_every_shard
+from results.storage.sql import rows
 
 NOTHING = Account(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, CASE), "junit", 0, 0)
 
@@ -83,13 +83,18 @@ def _save_in_place(run: Run) -> None:
     """Every run of a commit shares one place in history, so that rerunning an old commit is no relapse."""
     run.at = run.committed or run.started
     if run.commit:
-        others = Run.objects.filter(project_id=run.project_id, commit=run.commit).exclude(id=run.id)
-        first = others.aggregate(committed=Min("committed"), started=Min("started"), at=Min("at"))
-        if first["at"]:
-            committed = min(filter(None, (first["committed"], run.committed)), default=None)
-            run.at = committed or min(first["started"], run.started)
-            if run.at != first["at"]:
-                mark_stale(Lane.objects.filter(id__in=others.values("lane")), min(run.at, first["at"]))
+        [(committed, started, at)] = rows(
+            "SELECT min(committed), min(started), min(at) FROM (SELECT * FROM results_run"
+            " WHERE project_id = %s AND commit = %s AND id <> %s OFFSET 0) others",  # or min() may scan by date
+            run.project_id,
+            run.commit,
+            run.id,
+        )
+        if at:
+            run.at = min(filter(None, (committed, run.committed)), default=None) or min(started, run.started)
+            if run.at != at:
+                others = Run.objects.filter(project_id=run.project_id, commit=run.commit)
+                mark_stale(Lane.objects.filter(id__in=others.values("lane")), min(run.at, at))
                 others.update(at=run.at)
     run.save()
     mark_stale(Lane.objects.filter(id=run.lane_id), run.at)

@@ -9,6 +9,7 @@ from results.models.runs import red_in
 from results.storage.arrays import digest_of
 from results.storage.arrival import Arrival
 from results.storage.regrouping import Piece, place_among
+from results.storage.sql import rows
 
 LONGEST_WAIT_FOR_A_RERUN = timedelta(hours=6)
 
@@ -22,6 +23,8 @@ def occasion(lane: Lane, arrival: Arrival) -> int | None:
 
 
 def earlier_copy(lane: Lane, arrival: Arrival) -> Report | None:
+    if not rows("SELECT 1 FROM results_report WHERE fingerprint = %s", fingerprint(lane, arrival)):
+        return None
     copies = Report.objects.filter(_compatible(arrival, "run__"), fingerprint=fingerprint(lane, arrival))
     if not arrival.run:
         if arrival.occasion:
@@ -53,9 +56,12 @@ def _compatible(arrival: Arrival, prefix: str = "") -> Q:
 
 
 def _existing_run(lane: Lane, arrival: Arrival) -> Run | None:
+    # With no order to tempt it, the planner goes by the key however long the lane's history is.
+    if arrival.run and not rows("SELECT 1 FROM results_run WHERE lane_id = %s AND key = %s", lane.id, arrival.run):
+        return None
     runs = Run.objects.filter(_compatible(arrival), lane=lane).order_by("-started", "-id")
     if arrival.run:
-        return runs.first()
+        return next(iter(runs), None)
     if arrival.occasion and (arrival.submitted or not arrival.commit):
         reports = Report.objects.filter(occasion=occasion(lane, arrival))
         if run := runs.filter(id__in=list(reports.values_list("run", flat=True).distinct())).first():
