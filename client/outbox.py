@@ -122,7 +122,7 @@ def _pack(parcel: Path, files: Sequence[Path], query: Mapping[str, str]) -> None
                 if path.suffix == ".gz":
                     shutil.copyfileobj(report, body)
                 else:
-                    with gzip.GzipFile("", "wb", 6, body) as packed:
+                    with gzip.GzipFile("", "wb", 1, body) as packed:
                         shutil.copyfileobj(report, packed)
             body.write(b"\r\n")
         body.write(f"--{boundary}--\r\n".encode())
