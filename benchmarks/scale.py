@@ -4,6 +4,7 @@ import io
 import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import numpy as np
@@ -17,7 +18,7 @@ from tests.api import Api
 from tests.served import Served
 
 CASES, LANES, SLUG = 20_000, ("cpu", "gpu"), "large"
-TIMED_RUNS, SAMPLES = 20, 20
+TIMED_RUNS, BUSY_RUNS, SAMPLES = 20, 20, 20
 PAGES = (
     "", "recommendations/", "flaky/", "flaky/?format=csv", "timeouts/", "exclusions/", "quarantine/", "lanes/",
     "lanes/cpu/", "runs/", "runs/{run}/", "commits/{commit}/", "tests/{test}/", "search/?q=Precision123", "uploads/",
@@ -47,7 +48,7 @@ def measure(seed: int) -> Iterator[str]:
                     api.post("quarantine/import/", lane="cpu", names=names, reason="benchmark")
                 yield f"At {millions} million results: {_bytes_stored() / (millions * 10**6):.1f} bytes a result"
                 figures.append(_timings(served, api, workload, runs))
-                stored = runs + TIMED_RUNS + 1
+                stored = runs + 1 + TIMED_RUNS + BUSY_RUNS
             time.sleep(45)  # by then the workers have given their memory back
             yield f"The whole stack, idle after that: {idle(served)}"
     small, large = figures
@@ -57,9 +58,15 @@ def measure(seed: int) -> Iterator[str]:
 
 def _timings(served: Served, api: Api, workload: Workload, first: int) -> dict[str, float]:
     """Seconds; for a request, the 95th percentile."""
-    reports = [workload.gtest_xml(run) for run in range(first, first + TIMED_RUNS + 1)]
+    reports = [workload.gtest_xml(run) for run in range(first, first + 1 + TIMED_RUNS + BUSY_RUNS)]
     timings = {"One run to fresh advice": seconds_to_ingest(served, api, reports[:1], first=first)}
-    timings[f"{TIMED_RUNS} runs to fresh advice"] = seconds_to_ingest(served, api, reports[1:], first=first + 1)
+    timings[f"{TIMED_RUNS} runs to fresh advice"] = seconds_to_ingest(
+        served, api, reports[1:-BUSY_RUNS], first=first + 1
+    )
+    with ThreadPoolExecutor() as pool:
+        ingest = pool.submit(seconds_to_ingest, served, api, reports[-BUSY_RUNS:], first=first + TIMED_RUNS + 1)
+        busy = [_seconds_to_get(api, f"{served.url}/p/{SLUG}/") for _ in iter(ingest.done, True)]
+    timings["The overview during ingest"] = float(np.percentile(busy, 95))
     run, finding = (api.get(path, limit=1)["results"][0] for path in ("runs/", "findings/"))
     paths = ["/healthz", *(f"/p/{SLUG}/{page}" for page in PAGES), *(f"/api/v1/projects/{SLUG}/{e}" for e in ENDPOINTS)]
     for path in paths:

@@ -56,7 +56,7 @@ class Workload:
     def ctest_xml(self, run: int) -> bytes:
         seconds, messages = self.results(run)
         lines = [f'<Site Name="ci"><Testing><StartTestTime>{started(run).timestamp():.0f}</StartTestTime>']
-        for case in range(self.cases):
+        for case in np.random.default_rng(run).permutation(self.cases).tolist():  # as `ctest -j` finishes them
             name = f"test_elementwise_broadcast_{case}_op"
             facts = {"Execution Time": seconds[case], "Completion Status": "Completed", "Command Line": f"/ci/{name}"}
             facts |= {"Exit Code": "Failed"} if case in messages else {}

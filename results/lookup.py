@@ -58,7 +58,9 @@ def find_or_make_tests(project: Project, names: Sequence[str], lane: Lane | None
 
 def _going_by(lane: Lane, name: str, ids: set[int]) -> set[int]:
     """Narrows namesakes to those that have the name on this lane now: a gtest index may have passed to another type."""
-    ids = {test_id for test_id, names in runner_names(lane, ids).items() if name in names} or ids
+    spelled = runner_names(lane, ids).items()
+    by_its_runner = {pk for pk, names in spelled if name == (names.ctest if names.under_ctest else names.gtest)}
+    ids = by_its_runner or {pk for pk, names in spelled if name in names} or ids
     return _run_lately([lane], ids)
 
 

@@ -11,7 +11,7 @@ from analytics.outcomes import Outcome
 from analytics.verdicts import Kind
 from results.models import Finding, Quarantine, Run, RunResults
 from results.storage.arrays import FAILURE, Ids, Records
-from results.storage.reading import load_results
+from results.storage.rosters import tests_at
 
 EARLIER_RUNS = 3
 RERUNS = 3
@@ -84,18 +84,19 @@ def first_seen(wanted: Mapping[Run, Collection[Symptom]]) -> dict[int, dict[Symp
         return _neighbours(run).filter(at__lte=max(run.at, run.started), outage=False).exclude(own)
 
     past = _newest({run: of_other_changes(run) for run in wanted if wanted[run]}, RUNS_SEARCHED_FOR_A_CAUSE)
-    causes = [cause for some in wanted.values() for _, _, cause in some]
+    causes = {cause for some in wanted.values() for _, _, cause in some}
     stored = RunResults.objects.filter(run__in={one.id for some in past.values() for one in some})
-    # Few runs have one of the causes, and only those need their list of tests.
-    likely = [
-        pk
-        for pk, red in stored.values_list("run", "failures")
-        if red and np.isin(_causes(np.frombuffer(red, FAILURE)), causes).any()
+    reds = [
+        (pk, roster, np.frombuffer(red, FAILURE)) for pk, roster, red in stored.values_list("run", "roster", "failures")
     ]
-    shown = {
-        pk: set(symptoms(results.tests[results.failures["position"]], results.failures))
-        for pk, results in (load_results(likely, durations=False) if likely else {}).items()
-    }
+    # Few runs have one of the causes, and only those need their tests looked up.
+    likely = [(pk, roster, red) for pk, roster, red in reds if not causes.isdisjoint(_causes(red).tolist())]
+    failing = tests_at([(roster, red["position"]) for _, roster, red in likely]) if likely else []
+    tests = np.array([test for some in wanted.values() for test, _, _ in some], np.int64)
+    shown = {}
+    for (pk, _, red), its_tests in zip(likely, failing, strict=True):
+        asked = np.isin(its_tests, tests)
+        shown[pk] = set(symptoms(its_tests[asked], red[asked]))
     return {
         run.id: {symptom: one.at for one in past[run.id] for symptom in shown.get(one.id, set()).intersection(some)}
         for run, some in wanted.items()

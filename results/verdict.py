@@ -11,8 +11,8 @@ from analytics.outcomes import Outcome
 from results import verdict_gaps as gaps
 from results.commits import commit_beginning
 from results.models import Project, Report, Run
-from results.storage.arrays import CASE, digest_of, unpack
-from results.storage.attempts import Account, merge
+from results.storage.attempts import merge
+from results.storage.merging import account_of
 from results.storage.rosters import load_rosters
 from results.triage import Failure, triage, triage_all
 
@@ -63,10 +63,7 @@ def of_run(run: Run) -> Verdict:
 def of_reports(run: Run, reports: Sequence[Report]) -> Verdict:
     """For one execution's reports alone: a job answers for its own tests, whatever else the run holds."""
     rosters = load_rosters(report.roster_id for report in reports)
-    accounts = [
-        Account(*rosters[one.roster_id], unpack(one.cases, CASE), one.format, _stream(one), one.attempt)
-        for one in reports
-    ]
+    accounts = [account_of(report, rosters[report.roster_id]) for report in reports]
     merged = merge(accounts)
     outcomes = merged.final["outcome"]
     counts = {Outcome(code).label: n for code, n in enumerate(np.bincount(outcomes).tolist()) if n}
@@ -110,7 +107,3 @@ def _of_runs(runs: Sequence[Run], unread: Sequence[gaps.Unread]) -> list[Verdict
 def _judge(run: Run, counts: dict[str, int], failures: list[Failure], otherwise: State, note: str) -> Verdict:
     failures = sorted(failures, key=lambda failure: not blocks(failure))
     return Verdict(run, State.FAILED if any(map(blocks, failures)) else otherwise, note, counts, failures)
-
-
-def _stream(report: Report) -> int:
-    return digest_of(report.source, report.shard, report.format.partition("-")[0])

@@ -51,7 +51,9 @@ def merge(accounts: Sequence[Account]) -> Merged:
     names, tests, cases = (
         np.concatenate([getattr(one, part) for one in accounts]) for part in ("names", "tests", "cases")
     )
-    if np.diff(np.sort(tests)).all():
+    order = np.argsort(tests)  # one order for every run, so that runs of the same tests share a roster
+    if np.diff(tests[order]).all():
+        names, tests, cases = names[order], tests[order], cases[order]
         red = np.flatnonzero(IS_RED[cases["outcome"]])
         return Merged(names, tests, cases, IS_EXECUTED[cases["outcome"]].astype(np.uint8), cases[red], red)
 

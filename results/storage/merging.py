@@ -29,12 +29,7 @@ def merge_run(run: Run, reports: Sequence[Report] | None = None) -> None:
     for together in filter(None, [ran, *({listed} for listed in rosters.keys() - ran)]):
         if separate(run.project_id, *map(np.concatenate, zip(*(rosters[pk] for pk in together), strict=True))):
             rosters = load_rosters(rosters)
-    streams = sorted({_stream(report) for report in reports})
-    stream_numbers = {stream: number for number, stream in enumerate(streams)}
-    accounts = [
-        Account(*rosters[one.roster_id], unpack(one.cases, CASE), one.format, stream_numbers[_stream(one)], one.attempt)
-        for one in reports
-    ]
+    accounts = [account_of(report, rosters[report.roster_id]) for report in reports]
     by_kind = defaultdict(list)
     for report, account in zip(reports, accounts, strict=True):
         by_kind[report.holds].append(account)
@@ -75,8 +70,9 @@ def _own_order(report: Report) -> tuple[object, ...]:
     return report.attempt, time, told, -sum(report.counts.values()), arrival, -red_in(report.counts), report.fingerprint
 
 
-def _stream(report: Report) -> tuple[str, int, str]:
-    return report.source, report.shard, runner_of(report.format)
+def account_of(report: Report, members: Members) -> Account:
+    stream = arrays.digest_of(report.source, report.shard, runner_of(report.format))
+    return Account(*members, unpack(report.cases, CASE), report.format, stream, report.attempt)
 
 
 def _save_in_place(run: Run) -> None:

@@ -30,6 +30,10 @@ class Stored(NamedTuple):
 def store_report(project_id: int, arrival: Arrival, *, merge_now: bool = False) -> Stored:
     """A run's later reports are merged at the next refresh, so that a thousand shards cost one merge."""
     cases, outputs = _cases(project_id, arrival)
+    names, runner = arrival.names, runner_of(arrival.format)
+    if runner != "gtest":  # a parallel run lists tests as they finish, which would give each run a roster of its own
+        order = sorted(range(len(names)), key=[name[0] for name in names].__getitem__)
+        names, cases = [names[entry] for entry in order], cases[order]
     packed = pack(cases)
     with writing(project_id):
         lane = lane_named(project_id, arrival.lane)
@@ -45,7 +49,7 @@ def store_report(project_id: int, arrival: Arrival, *, merge_now: bool = False) 
             run=run,
             fingerprint=placing.fingerprint(lane, arrival),
             occasion=placing.occasion(lane, arrival),
-            roster_id=roster_for(project_id, runner_of(arrival.format), arrival.source, arrival.names),
+            roster_id=roster_for(project_id, runner, arrival.source, names),
             cases=packed,
             **{field: getattr(arrival, field) for field in (*copied, "started", "own_start", "received_at")},
         )

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,19 @@ class Members(NamedTuple):
 def load_rosters(ids: Iterable[int]) -> dict[int, Members]:
     query = "SELECT id, array_send(names), array_send(tests) FROM results_roster WHERE id = ANY(%s::bigint[])"
     return {pk: Members(sent_array(names), sent_array(tests)) for pk, names, tests in rows(query, sql_array(set(ids)))}
+
+
+def tests_at(wanted: Sequence[tuple[int, Ids]]) -> list[Ids]:
+    """For each roster and positions in it, the tests there. Only those cross the wire."""
+    query = """
+        SELECT array_send(ARRAY(SELECT tests[place + 1] FROM unnest(places::int[]) place)) FROM (
+            SELECT tests || '{}' AS tests, places, number  -- copied once, or each subscript would fetch it again
+            FROM unnest(%s::bigint[], %s::text[]) WITH ORDINALITY u(id, places, number)
+            JOIN results_roster USING (id) OFFSET 0
+        ) copied ORDER BY number
+    """
+    sent = rows(query, sql_array(pk for pk, _ in wanted), [sql_array(places) for _, places in wanted])
+    return [sent_array(tests) for (tests,) in sent]
 
 
 def store_roster(project_id: int, members: Members) -> int:

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from results.models import Lane, Run
+from results.models import Lane, Roster, Run
 from results.storage.reading import load_results, output_texts
 from tests.reports import ctest_inventory, ctest_xml, gtest_xml
 from tests.server.corpus import results_of, sample
@@ -166,3 +166,12 @@ def test_an_inventory_from_another_source_lists_the_same_tests(api, sources):
     for source, name in (("shard1", "gemm"), ("shard2", "fft")):
         api.upload(ctest_xml({name: "passed"}), run="1", source=source, wait=1)
     assert [api.list(f"tests/{test['test_id']}/history/")[0]["limit"] for test in api.list("tests/")] == [100, 100]
+
+
+def test_runs_of_the_same_tests_share_a_roster_in_whatever_order_they_finish(api):
+    for run, names in enumerate(("abc", "cab", "bca")):
+        run_id = api.upload(
+            ctest_xml({name: "failed" if name == "a" else "passed" for name in names}), run=run, wait=1
+        )["run_id"]
+        assert [one["test"] for one in results_of(api, run_id) if one["outcome"] == "failed"] == ["a"]
+    assert Roster.objects.count() == 1
