@@ -15,6 +15,7 @@ from analytics.window import Window
 from analytics.wording import duration
 
 MUTE_BELOW_RATE = 0.1  # a rarer flake is worth running muted: it still tests something, and shows when it is cured
+MOSTLY_FAILING = 0.7  # by the lower end of the rate's interval
 RATE_BANDS = (0.15, 0.42)  # a dismissal is undone when the rate moves to another band
 RAISED_ENOUGH = 1.25  # a limit within this factor of the suggested one will do
 PRECEDENCE = (Kind.BROKEN, Kind.HANG, Kind.FLAKY, Kind.TIMEOUT)
@@ -59,6 +60,8 @@ def _for_flake(diagnosis: Diagnosis, placeholder: bool, only_here: bool, policy:
         return _item(diagnosis, Action.FIX, "Look at that machine before blaming the test.", 45, 35)
     if diagnosis.cannot_start or placeholder:
         return _item(diagnosis, Action.FIX, "The fault is in its build or set-up.", 45, 35)
+    if (finding.rate_low or 0) >= MOSTLY_FAILING:
+        return _item(diagnosis, Action.FIX, "It fails so often that disabling it could hide a real fault.", 45, 35)
     mute = (finding.rate or 0) < MUTE_BELOW_RATE and not diagnosis.crashes
     notes = ["It came back from an exclusion and is failing again."] * finding.relapsed
     notes += ["Skipping it here would leave it running on no lane."] * (only_here and not mute)

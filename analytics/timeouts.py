@@ -95,7 +95,8 @@ def _summary(window: Window, pressure: Pressure, place: int, toll: Toll, limit: 
         if np.isnan(expected):
             return f"{text}, with no finished run to time it by."
         if np.isnan(median):
-            text += f"; its other results suggest that it needs about {duration(expected)}"
+            needs = f"about {duration(expected)}" if expected > limit else "only a little more"
+            text += f"; its other results suggest that it needs {needs}"
         elif not pressure.slow[place]:
             return f"{text}, though it usually takes {duration(median)}."
         else:

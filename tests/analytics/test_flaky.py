@@ -153,3 +153,8 @@ def test_three_failures_prove_less_where_many_tests_meet_a_stray_one():
     strays = [("." * (number % 60) + "F").ljust(60, ".") for number in range(180)]
     assert kinds(judge(draw(test, healthy=1000))) == [(1, "flaky")]
     assert kinds(judge(draw(test, *strays, healthy=820))) == []
+
+
+def test_one_that_nearly_always_fails_is_to_be_fixed_not_hidden():
+    analysis = judge(draw("F.FFFFFFFFFFFFF.FFFFFFFF.FFF"))
+    assert (kinds(analysis), actions(analysis)) == ([(1, "flaky")], [(1, "fix")])
