@@ -1,5 +1,4 @@
 FROM python:3.13-slim-trixie AS build
-RUN apt-get update && apt-get install --yes --no-install-recommends gcc libc6-dev
 RUN python -m venv /opt/lanewatch
 COPY . /source
 RUN /opt/lanewatch/bin/pip install --no-cache-dir --constraint /source/requirements.txt /source

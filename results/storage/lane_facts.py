@@ -29,7 +29,7 @@ def learn(run: Run, about: Mapping[str, Any]) -> None:
 def forget(lane: Lane, about: Mapping[str, Any]) -> None:
     """Takes back what a deleted report said, unless someone has changed it since."""
     newest_first = Report.objects.filter(run__in=lane.main_runs()[:50]).order_by("-started")
-    facts = {field: Lane._meta.get_field(field).get_default() for field in LANE_FACTS} | suggested_by_name(lane.name)
+    facts = vars(Lane(**suggested_by_name(lane.name)))
     for remaining in reversed(newest_first.values_list("about", flat=True)):
         facts |= remaining
     _set(lane, {field: facts[field] for field in LANE_FACTS if field in about and about[field] == getattr(lane, field)})

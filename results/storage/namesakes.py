@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from results.models import Quarantine, RaisedLimit, Reply, Test
+from results.models import Lane, Quarantine, RaisedLimit, Reply, Test
 from results.storage.arrays import Ids, sql_array
 from results.storage.rosters import follow_moved_names, tests_run_on
 from results.storage.sql import rows
@@ -146,7 +146,9 @@ def _hand_over_decisions(split_off: Mapping[int, set[int]]) -> None:
     """What was decided on a lane was about the namesake that this lane ran."""
     for model in (Quarantine, RaisedLimit, Reply):
         for decided in model.objects.filter(test__in=split_off).exclude(lane=None):
-            ran = tests_run_on(decided.lane, {decided.test_id, *split_off[decided.test_id]}, RUNS_THAT_TELL_WHOSE)
+            ran = tests_run_on(
+                cast(Lane, decided.lane), {decided.test_id, *split_off[decided.test_id]}, RUNS_THAT_TELL_WHOSE
+            )
             if (
                 ran
                 and decided.test_id not in ran

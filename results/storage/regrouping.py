@@ -37,7 +37,8 @@ def place_among(newest_first: QuerySet[Run], new: Piece) -> Run | None:
         return None
     free = {run.id: run for run in near}
     stored = map(Piece._make, Report.objects.filter(run__in=near).values_list(*Piece._fields))
-    joined, changed = None, {}
+    joined = None
+    changed: dict[int, Run] = {}
     for group in _cut([*stored, new]):
         if not (old := [piece for piece in group if piece.id]):
             continue
