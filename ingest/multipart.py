@@ -32,7 +32,7 @@ class _Body:
     def __init__(self, request: HttpRequest) -> None:
         self._request, self.tail = request, b""
 
-    def read(self, size: int | None = None, /) -> bytes:
+    def read(self, size: int) -> bytes:
         data = self._request.read(size)
         self.tail = (self.tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         return data
@@ -42,7 +42,7 @@ def files_of(request: HttpRequest) -> list[tuple[str, BinaryIO]]:
     if request.headers.get("Content-Encoding", "identity") != "identity":
         raise ParseError("Compress each file, not the whole multipart request.")
     body = _Body(request)
-    fields, sent = MultiPartParser(request.META, body, [_Spooling(request)]).parse()
+    fields, sent = MultiPartParser(request.META, cast(HttpRequest, body), [_Spooling(request)]).parse()
     if f"--{(request.content_params or {})['boundary']}--".encode() not in body.tail:
         raise ParseError("The request is cut short: its last file did not arrive whole.")
     files = [(file.name or "", cast(BinaryIO, file)) for _, parts in sent.lists() for file in parts]
