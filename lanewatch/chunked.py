@@ -1,28 +1,41 @@
 """Django reads no more of a body than Content-Length says, so it would take a chunked upload for an empty one."""
 
-import json
+import io
 from collections.abc import Iterable
-from tempfile import SpooledTemporaryFile
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from wsgiref.types import InputStream, StartResponse, WSGIApplication, WSGIEnvironment
 
-MEBIBYTE = 2**20
-LONGEST_BODY = 1024 * MEBIBYTE
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+
+from ingest.formats.limits import MAX_REPORT_BYTES, MIB
+
+
+class _Resumed(io.RawIOBase):
+    """A body whose head has been read. The rest comes only if a view asks, and so after it has checked the token."""
+
+    def __init__(self, head: io.BytesIO, rest: InputStream) -> None:
+        self._head, self._rest, self._given = head, rest, 0
+
+    def read(self, size: int = -1, /) -> bytes:
+        data = self._head.read(size) or self._rest.read(size)
+        self._given += len(data)
+        if self._given >= MAX_REPORT_BYTES:
+            raise RequestDataTooBig(f"The request is over the limit of {MAX_REPORT_BYTES // MIB} MiB.")
+        return data
 
 
 def with_content_length(application: WSGIApplication) -> WSGIApplication:
-    """Spool a chunked body, and hand it on as if its length had been stated."""
+    """A body that could be a form or JSON gets its true length. A longer one streams, as if of the greatest allowed."""
 
     def measured(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if "HTTP_TRANSFER_ENCODING" not in environ or not environ.get("wsgi.input_terminated"):
-            return application(environ, start_response)
-        with SpooledTemporaryFile(4 * MEBIBYTE) as body:
-            while block := environ["wsgi.input"].read(MEBIBYTE):
-                body.write(block)
-                if body.tell() > LONGEST_BODY:
-                    start_response("413 Content Too Large", [("Content-Type", "application/json")])
-                    return [json.dumps({"error": f"The request is over {LONGEST_BODY // MEBIBYTE} MiB."}).encode()]
-            environ.update({"CONTENT_LENGTH": str(body.tell()), "wsgi.input": body})
-            body.seek(0)
-            return application(environ, start_response)
+        if "HTTP_TRANSFER_ENCODING" in environ and environ.get("wsgi.input_terminated"):
+            head, rest = io.BytesIO(), environ["wsgi.input"]
+            while block := rest.read(MIB):
+                head.write(block)
+                if head.tell() > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+                    break
+            environ["CONTENT_LENGTH"] = str(MAX_REPORT_BYTES if block else head.tell())
+            environ["wsgi.input"] = _Resumed(io.BytesIO(head.getvalue()), rest)
+        return application(environ, start_response)
 
     return measured

@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import SuspiciousOperation, TooManyFilesSent
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
 from django.http.multipartparser import MultiPartParserError
 from rest_framework import exceptions
@@ -29,6 +29,8 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response(
             {"error": "The database is away, or a disk is full. Try again shortly."}, 503, headers={"Retry-After": "5"}
         )
+    if isinstance(error, RequestDataTooBig):
+        return Response({"error": str(error)}, 413)
     if isinstance(error, TooManyFilesSent):
         error = exceptions.ParseError(f"A request holds at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files.")
     if isinstance(error, (SuspiciousOperation, MultiPartParserError)):

@@ -2,6 +2,9 @@ import io
 import socket
 from contextlib import closing
 
+import pytest
+from django.core.exceptions import RequestDataTooBig
+
 from lanewatch import chunked
 from tests.api import Api
 from tests.reports import ONE_OF_EACH
@@ -22,13 +25,18 @@ def test_expect_100_continue_is_answered(served):
         assert client.recv(100).startswith(b"HTTP/1.1 100 Continue")
 
 
-def test_a_chunked_body_has_a_limit(monkeypatch):
-    monkeypatch.setattr(chunked, "LONGEST_BODY", 10)
-    environ = {
-        "HTTP_TRANSFER_ENCODING": "chunked",
-        "wsgi.input_terminated": True,
-        "wsgi.input": io.BytesIO(ONE_OF_EACH),
-    }
-    statuses = []
-    chunked.with_content_length(None)(environ, lambda status, headers: statuses.append(status))
-    assert statuses == ["413 Content Too Large"]
+def test_a_long_chunked_upload_is_read_whole(served):
+    pieces = iter([ONE_OF_EACH, *[b"\n" * 2**20] * 22, b"<!-- the end -->"])
+    receipt = Api("long", served.create_project("long"), served.url).upload(pieces, wait=1)
+    assert receipt["uploads"][0]["size"] == len(ONE_OF_EACH) + 22 * 2**20 + 16
+
+
+def test_a_long_chunked_body_is_read_only_on_demand_and_up_to_a_limit(monkeypatch, settings):
+    settings.DATA_UPLOAD_MAX_MEMORY_SIZE = 10
+    monkeypatch.setattr(chunked, "MAX_REPORT_BYTES", 2 * 2**20)
+    body = io.BytesIO(bytes(3 * 2**20))
+    environ = {"HTTP_TRANSFER_ENCODING": "chunked", "wsgi.input_terminated": True, "wsgi.input": body}
+    chunked.with_content_length(lambda *_: [])(environ, None)
+    assert body.tell() == len(environ["wsgi.input"].read(2**20)) == 2**20
+    with pytest.raises(RequestDataTooBig, match="2 MiB"):
+        environ["wsgi.input"].read(2**20)
