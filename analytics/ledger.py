@@ -44,7 +44,9 @@ def keep_ledger(
     ids = np.array([spell.test_id for spell in spells], np.int64)
     elsewhere = look_elsewhere(window.history.lane, peers, ids)
     columns = window.columns_of(ids)
-    limit = np.fmax(np.append(limits.seconds, np.nan)[columns], record.raised_limits.reindex(ids).to_numpy(np.float64))
+    limit = np.fmax(
+        np.append(limits.seconds.astype(float), np.nan)[columns], record.raised_limits.reindex(ids).to_numpy(np.float64)
+    )
     family = np.append(window.family, 0)[columns]
     settled = len(window.main) >= policy.absent_runs  # a new lane is given no chores
     exclusions, advice = [], []

@@ -34,7 +34,9 @@ def test_a_failure_starts_the_count_again_and_raises_the_bar():
 def test_passes_must_cover_several_commits_and_days():
     assert actions(after_trials("." * 40, commit=[*map(str, range(20)), *"xy" * 20])) == [(1, "trial")]
     started = before_run(np.minimum(np.arange(60), 21))
-    assert actions(after_trials("." * 40, started=started, received=before_run(np.arange(60)) + 60)) == [(1, "trial")]
+    assert actions(
+        after_trials("." * 40, started=started, received=before_run(np.arange(60)) + np.timedelta64(1, "m"))
+    ) == [(1, "trial")]
 
 
 def test_repeats_in_one_job_are_worth_less():
@@ -59,7 +61,7 @@ def test_passes_before_a_quarantine_prove_nothing():
 
 
 def test_a_muted_test_proves_itself_in_ordinary_runs_even_backdated_ones():
-    history = draw(FLAKE + "." * 15, received=before_run(np.arange(35) + 500) + 60)
+    history = draw(FLAKE + "." * 15, received=before_run(np.arange(35) + 500) + np.timedelta64(1, "m"))
     assert actions(judge(history, quarantines=quarantine(520, "mute"))) == [(1, "re-enable")]
     assert actions(judge(draw(FLAKE + "..F."), quarantines=quarantine(20, "mute"))) == []
 

@@ -32,9 +32,12 @@ def test_every_acknowledged_upload_is_stored_once(stack, victim):
     served, api = stack
     with uploading(api, victim) as acknowledged:
         wait_until(lambda: len(acknowledged) > 3)
+        killed = served.role(victim)
         served.kill(victim)
         if victim in ("serve", "group"):
             served.start()
+        else:  # its children may go on answering until it is replaced
+            wait_until(lambda: served.role(victim) not in (None, killed) and served.is_healthy())
         before = len(acknowledged)
         wait_until(lambda: len(acknowledged) > before + 3)
     assert_each_stored_once(api, victim, acknowledged)

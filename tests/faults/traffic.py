@@ -4,6 +4,7 @@ from contextlib import contextmanager, suppress
 from http.client import HTTPException
 
 from tests.reports import gtest_xml
+from tests.served import wait_until
 
 CASES = 1500
 REPORT = gtest_xml({f"Suite{number // 50}.Case{number}": "passed" for number in range(CASES)})
@@ -35,7 +36,8 @@ def uploading(api, lane):
 
 
 def assert_each_stored_once(api, lane, acknowledged):
-    api.settle()
+    # After a fault, PostgreSQL may still be restarting.
+    wait_until(lambda: (answer := api.call("GET", "status/")).status == 200 and not answer.json["pending"], 120)
     runs = api.list("runs/", lane=lane)
     assert sorted(run["run"] for run in runs) == sorted(acknowledged)
     assert all(run["counts"] == {"passed": CASES} for run in runs)
