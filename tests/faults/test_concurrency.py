@@ -9,6 +9,7 @@ UPLOADERS, RUNS, CASES = 32, 3, 40
 
 def test_32_uploaders_send_shards_and_new_names_for_the_same_runs(served):
     api = Api("crowd", served.create_project("crowd"), served.url)
+    logged = len(served.log)
 
     def send(job):
         lane, run, shard = job
@@ -27,4 +28,4 @@ def test_32_uploaders_send_shards_and_new_names_for_the_same_runs(served):
     ] * 6
     assert len(api.list("tests/", limit=2000)) == 16 * (RUNS * (CASES - 1) + 1)
     assert len(api.list("uploads/", state="stored")) == len(api.list("uploads/", state="repeat")) == len(jobs) // 2
-    assert "Traceback" not in served.log
+    assert "Traceback" not in served.log[logged:]
