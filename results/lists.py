@@ -117,10 +117,7 @@ class Lists:
 
     @cached_property
     def _recent(self) -> list[Run]:
-        runs = self.lane.runs.filter(trial=False).exclude(counts={})
-        if self.lane.tracked_branch is not None:
-            runs = runs.filter(pr="", branch=self.lane.tracked_branch)
-        return list(runs.order_by("-at", "-started")[:RECENT_RUNS])
+        return list(self.lane.main_runs().exclude(counts={})[:RECENT_RUNS])
 
     @cached_property
     def _present(self) -> set[int]:

@@ -26,7 +26,7 @@ TOOLCHAIN_FACTS = frozenset(
 def toolchains(runs: Sequence[Run]) -> list[str]:
     """For one lane's runs, oldest first. Leaving a fact out changes nothing, nor does a branch's experiment."""
     own = [{key: value for key, value in run.facts.items() if key in TOOLCHAIN_FACTS} for run in runs]
-    lasting = [run.tracked or (run.lane.tracked_branch is None and not run.trial) for run in runs]
+    lasting = [run.is_main for run in runs]
     known: dict[str, str] = {}
     for facts, _ in sorted(zip(own, lasting, strict=True), key=lambda pair: not pair[1]):
         known = facts | known

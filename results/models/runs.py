@@ -99,6 +99,11 @@ class Run(models.Model):
     def tracked(self) -> bool:
         return not self.pr and not self.trial and self.branch == self.lane.tracked_branch
 
+    @property
+    def is_main(self) -> bool:
+        """Whether it is among its lane's `main_runs`."""
+        return not self.trial if self.lane.tracked_branch is None else self.tracked
+
 
 class RunResults(models.Model):
     """One entry per test, derived from the run's reports."""

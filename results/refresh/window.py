@@ -131,8 +131,7 @@ def _run_frame(lane: Lane, runs: Sequence[Run]) -> pd.DataFrame:
             "default_limit": column("default_limit", float),
         }
     )
-    main = frame["tracked"] if lane.tracked_branch is not None else ~frame["trial"]
-    if lane.default_limit is not None and frame["default_limit"][main].isna().all():
+    if lane.default_limit is not None and all(run.default_limit is None for run in runs if run.is_main):
         frame["default_limit"] = frame["default_limit"].fillna(lane.default_limit)
     return frame.replace({"default_limit": {0: np.inf}})  # as for ctest, 0 is no limit
 
