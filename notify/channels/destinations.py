@@ -75,9 +75,9 @@ def _email(address: str) -> str:
 def _host(address: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(address)
-        if parts.hostname and parts.port != 0:  # reading the port checks it
+        if parts.hostname and parts.hostname.encode("idna") and parts.port != 0:  # each of these may raise
             return parts.hostname
-    raise BadAddressError("The address has no host, or a port that is not a number.")
+    raise BadAddressError("The address has no proper host, or a port that is not a number.")
 
 
 def _refuse_private(host: str) -> None:

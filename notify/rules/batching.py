@@ -41,7 +41,9 @@ def _waiting(rule: NotificationRule) -> QuerySet[Delivery]:
 
 
 def _recent_messages(rule: NotificationRule) -> list[datetime]:
-    recent = rule.deliveries.filter(sent_at__gt=timezone.now() - PER).exclude(kind=Delivery.TEST)
+    since = timezone.now() - PER
+    recent = rule.deliveries.filter(sent_at__gt=since, created_at__gt=since - GIVEN_UP_AFTER)  # which has an index
+    recent = recent.exclude(kind=Delivery.TEST)
     return sorted({sent_at for sent_at in recent.values_list("sent_at", flat=True) if sent_at})
 
 

@@ -76,7 +76,7 @@ def delete_rule(rule: NotificationRule, actor: str) -> None:
 @transaction.atomic
 def queue_test(rule: NotificationRule) -> Delivery:
     """It goes the way of any message, so that it tests the worker too."""
-    NotificationRule.objects.filter(id=rule.id).update(next_try_at=timezone.now())
+    NotificationRule.objects.select_for_update(no_key=True).filter(id=rule.id).first()  # a double click makes one
     test, _ = rule.deliveries.get_or_create(kind=Delivery.TEST, state=Delivery.State.WAITING, title=TEST_TITLE)
     transaction.on_commit(lambda: call(send_notifications))
     return test

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts.mail import saved_not_sent
@@ -38,10 +38,9 @@ logger = logging.getLogger(__name__)
 
 def due_rules() -> QuerySet[NotificationRule]:
     now = timezone.now()
-    has_waiting = Exists(Delivery.objects.filter(rule=OuterRef("id"), state=Delivery.State.WAITING))
-    due = NotificationRule.objects.filter(
-        has_waiting, claimed_until__lte=now, next_try_at__lte=now, retry_after__lte=now
-    )
+    waiting = Delivery.objects.filter(rule=OuterRef("id"), state=Delivery.State.WAITING)
+    is_time = Q(next_try_at__lte=now) | Q(Exists(waiting.filter(kind=Delivery.TEST)))
+    due = NotificationRule.objects.filter(Exists(waiting), is_time, claimed_until__lte=now, retry_after__lte=now)
     if NotificationRule.objects.filter(failures__gt=0, claimed_until__gt=now).count() >= FAILING_AT_ONCE:
         return due.filter(failures=0)
     return due
@@ -98,7 +97,7 @@ def _note_success(rule: NotificationRule, batch: Sequence[Delivery]) -> None:
     note = f"In a summary of {len(batch)}." if len(batch) > 1 else ""
     if rule.channel == EMAIL and saved_not_sent():
         note = SAVED
-    _unchanged(rule).update(failures=0, error="")
+    _unchanged(rule).update(failures=0, error="", next_try_at=timezone.now())
     _rows(batch).update(state=Delivery.State.SENT, sent_at=timezone.now(), note=note)
 
 

@@ -162,6 +162,7 @@ def test_anything_else_is_an_email_address_or_a_signed_webhook():
         ("json://localhost/hunter2", "private"),
         ("https://example.org:hunter2/", "port"),
         ("https://[hunter2", "host"),
+        ("https://example..org/hunter2", "host"),
         ("https://example.org/hunter2 https://example.org/b", "one address"),
         ("hunter2@example.org, b@example.org", "one email address"),
         ("hooks.slack.com/services/hunter2", "whole address"),

@@ -183,3 +183,12 @@ def test_an_event_can_be_deleted_while_its_delivery_waits(api, project, receiver
     event.delete()
     send_notifications()
     assert (states(api, rule), receiver.requests) == (["dropped"], [])
+
+
+def test_a_test_does_not_wait_for_the_next_try_and_its_success_frees_the_rest(api, project, receiver):
+    rule = api.post(RULES, name="chat", address=SLACK)
+    receiver.fail(Reply(b"", 500))
+    happen(project)
+    send_notifications()
+    api.post(f"{RULES}{rule['id']}/test/")
+    assert states(api, rule) == ["sent", "sent"]
