@@ -30,7 +30,9 @@ def sentences(text: str) -> str:
     """For prose that may quote a name. Plain words and numbers stay as they are, and any other word becomes code."""
 
     def made_safe(word: re.Match[str]) -> str:
-        return word[0] if HARMLESS.fullmatch(word["core"]) else f"{word['opening']}{code(word['core'])}{word['closing']}"
+        return (
+            word[0] if HARMLESS.fullmatch(word["core"]) else f"{word['opening']}{code(word['core'])}{word['closing']}"
+        )
 
     return WORD.sub(made_safe, shortened(printable(text), LONGEST_SENTENCES)).strip()
 

@@ -27,6 +27,7 @@ class Lock(IntEnum):
     REFRESH = 2  # of a project
     REFRESH_LANE = 4
     MIGRATION = 5
+    CODE_HOST = 7  # of a project
 
 
 def rows(query: str, *parameters: Any) -> list[tuple[Any, ...]]:

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from results.models import Decision, Project
 from results.projects.record import Verb
 
-ABOUT_ACCESS = (Verb.CHANGED_MEMBERS, Verb.CHANGED_TOKENS, Verb.CHANGED_EMAIL)
+ABOUT_ACCESS = (Verb.CHANGED_MEMBERS, Verb.CHANGED_TOKENS, Verb.CHANGED_EMAIL, Verb.CHANGED_CODE_HOST)
 
 
 def readable_decisions(project: Project, visitor: bool) -> QuerySet[Decision]:

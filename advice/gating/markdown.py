@@ -50,9 +50,7 @@ def _lane(verdict: Verdict, most: int, parameters: Mapping[int, str]) -> Iterato
         mark = f"**{failure.mark}**{', muted' if failure.muted else ''}"
         aftermath = f" {failure.aftermath}" if failure.victims else ""
         if failure.fixed_since:
-            aftermath += (
-                f" **fixed on {_tracked_branch(verdict)} since: rebase** onto {code(failure.fixed_since[:12])}"
-            )
+            aftermath += f" **fixed on {_tracked_branch(verdict)} since: rebase** onto {code(failure.fixed_since[:12])}"
         name = code(label(failure.name, parameters[failure.test_id]))
         yield f"- {mark}: {name}{inside} ({details}, [history]({verdict.url_of(failure)})){aftermath}"
     if len(verdict.failures) > most:

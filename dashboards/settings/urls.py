@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from dashboards.settings import general, lanes, members, notifications, policy, report, tokens
+from dashboards.settings import code_host, general, lanes, members, notifications, policy, report, tokens
 
 pages = [
     path("", general.general, name="settings"),
@@ -14,6 +14,9 @@ pages = [
     path("lanes/<str:name>/", lanes.lane, name="settings-lane"),
     path("lanes/<str:name>/delete/", lanes.delete, name="delete-lane"),
     path("scans/<int:pk>/delete/", lanes.remove_scan, name="delete-scan"),
+    path("code-host/", code_host.code_host, name="settings-code-host"),
+    path("code-host/check/", code_host.check, name="check-code-host"),
+    path("code-host/disconnect/", code_host.disconnect, name="disconnect-code-host"),
     path("policy/", policy.policy, name="settings-policy"),
     path("notifications/", notifications.rules, name="settings-notifications"),
     path("notifications/<int:pk>/", notifications.rule, name="settings-notification"),

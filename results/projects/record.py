@@ -52,6 +52,8 @@ class Verb(StrEnum):
     CHOSE_OWNERS = "chose the owners"
     CHANGED_OWNERS = "changed the owners"
     CHANGED_NOTIFICATIONS = "changed the notifications"
+    CHANGED_CODE_HOST = "changed the code host"
+    ASKED_FOR_TICKET = "asked for a ticket"
     DELETED_LANE = "deleted a lane"
     DELETED_RUN = "deleted a run"
     DELETED_REPORT = "deleted a report"
