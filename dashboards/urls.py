@@ -2,6 +2,7 @@ from django.urls import include, path, re_path
 
 from dashboards.pages import (
     account,
+    activity,
     commit,
     compare,
     coverage,
@@ -34,6 +35,8 @@ project_pages = [
     path("recommendations/", recommendations.recommendations, name="recommendations"),
     path("recommendations/reply/", recommendations.reply, name="reply"),
     path("recommendations/ticket/", tickets.open_ticket, name="open-ticket"),
+    path("activity/", activity.activity, name="activity"),
+    path("activity/<int:pk>/", activity.event, name="event"),
     path("track-record/", track_record.track_record, name="track-record"),
     path("flaky/", flaky.flaky, name="flaky"),
     path("timeouts/", timeouts.timeouts, name="timeouts"),

@@ -25,6 +25,8 @@ ANSWERS = {
     "recommendations": (READ,),
     "reply": (TRIAGERS_BUTTON,),
     "open-ticket": (TRIAGERS_BUTTON,),
+    "activity": (READ,),
+    "event": (READ, "event"),
     "track-record": (READ,),
     "flaky": (READ,),
     "timeouts": (READ,),
@@ -110,6 +112,7 @@ def rows(project):
         "lane": "gpu",
         "test": test.id,
         "run": run.id,
+        "event": project.events.filter(run=None).first().id,
         "commit": run.commit,
         "any": 1,
     }

@@ -23,6 +23,7 @@ SETTINGS = {"LANEWATCH_URL": SITE, "LANEWATCH_KEEP_OUTPUT_DAYS": "0", "LANEWATCH
 MAIN_PAGES = (
     *("", "recommendations/", "flaky/", "timeouts/", "timeouts/limits/", "exclusions/", "compare/", "uploads/"),
     *("quarantine/", "quarantine/decisions/", "quarantine/limits/", "runs/", "search/?q=smoke", "report/", "lanes/"),
+    "activity/",
     *("settings/", "settings/lanes/", "settings/lanes/jetson/", "settings/policy/", f"commits/{commit(19)}/"),
 )
 
@@ -140,6 +141,20 @@ def test_the_weekly_email_keeps_its_schedule_and_recipients(upgraded, recording,
     link_in_an_old_email = recording.credentials["unsubscribe"]["reader@example.org"]
     Person(upgraded.url).open(link_in_an_old_email, form=b"")
     assert "Unsubscribed" in row_with("reader@example.org", people["maintainer"].open("/p/numkern/settings/report/"))
+
+
+def test_what_was_on_record_has_its_events_and_all_are_quiet(numkern):
+    events = numkern.list("events/")
+    told = {
+        (lane, test_id)
+        for event in events
+        if event["ongoing"]
+        for lane in event["lanes"]
+        for test_id in event["test_ids"]
+    }
+    rows = numkern.list("findings/", kind=["broken", "flaky"]) + numkern.list("exclusions/")
+    assert rows and {(row["lane"], row["test_id"]) for row in rows} <= told
+    assert [event["title"] for event in events if not event["quiet"]] == []
 
 
 def test_an_open_invitation_still_gives_its_role(upgraded, recording):
