@@ -29,6 +29,10 @@ _PREFIX_PART = re.compile(r"(?P<digits>\d+)|(?P<letters>[^\W\d]+)|(?P<spaces>\s+
 _WIDEST_GAP = 2  # spaces between a prefix and its line; more are the line's own
 # Buildkite's time is a terminal code, which can stand anywhere in a line and has no gap after it.
 _BUILDKITE_TIME = re.compile(r"\x1b?_bk;t=\d{13}\x07?")
+# GitHub marks the title of a group and the lines that a problem matcher picks out. GitLab marks where a section begins.
+_GITHUB_MARK = re.compile(r"##\[(?:group|error|warning|notice)\]")
+_GITLAB_MARK = re.compile(r"section_(?:start|end):\d{1,12}:[\w.-]{1,200}(?:\[[\w=,]{1,200}\])?\r")
+_GITHUB_OR_GITLAB_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z(?: \d\d[OE])?[ +]")
 # With --debug, CMake 3 breaks the line before each thing that it prints, and says where in its source it is.
 _DEBUG_PLACE = re.compile(r"\S*\bcm\w+\.cxx:\d+ ")
 
@@ -87,6 +91,10 @@ class LogStream:
         if len(prefix) > _LONGEST_PREFIX:
             return
         prefix = _DEBUG_PLACE.sub("", prefix)
+        if time := _GITHUB_OR_GITLAB_TIME.match(prefix):
+            rest = prefix[time.end() :]
+            if rest.strip() and not _LIKE_A_PREFIX.search(rest):  # it is a script's unfinished line
+                prefix = time.group()
         if prefix.endswith("+"):
             prefix = prefix.removesuffix("+") + " "
         if _LIKE_A_PREFIX.search(prefix):
@@ -137,8 +145,12 @@ def _blocks(text: Iterator[str]) -> Iterator[str]:
 
 
 def _plain_block(pieces: list[str]) -> str:
-    block = "".join(pieces)
-    return plain(_BUILDKITE_TIME.sub("", block) if "_bk;" in block else block)
+    # GitHub joins a long log from parts that each begin with a byte order mark.
+    block = "".join(pieces).replace("\ufeff", "")
+    for hint, mark in (("_bk;", _BUILDKITE_TIME), ("##[", _GITHUB_MARK), ("section_", _GITLAB_MARK)):
+        if hint in block:
+            block = mark.sub("", block)
+    return plain(block)
 
 
 class Excerpt:
