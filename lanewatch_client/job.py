@@ -61,7 +61,7 @@ def query_for(arguments: Namespace, build: Build, *, runs_the_tests: bool) -> di
         tested = checkout.in_ci(ci_job.trigger, hints, build.source, runs_the_tests=runs_the_tests)
         found_out = {**_job_parameters(ci_job, build), **tested}
     else:
-        found_out = {"job_name": _shortened(build.variant), **checkout.outside_ci(hints, build.source)}
+        found_out = {"job_name": shortened(build.variant), **checkout.outside_ci(hints, build.source)}
     query = {**describe_machine(build), **dict(arguments.fact), **_said(found_out), **given}
     query["coverage"] = "1" if arguments.coverage else ""
     return _said(query)
@@ -73,14 +73,14 @@ def _job_parameters(ci_job: CiJob, build: Build) -> dict[str, str]:
         name = BEFORE_THE_BUILD.join(filter(None, (name, build.variant)))
     return {
         "run": ci_job.run,
-        "job": _shortened(ci_job.job),
-        "job_name": _shortened(name),
+        "job": shortened(ci_job.job),
+        "job_name": shortened(name),
         "attempt": ci_job.attempt,
         "url": ci_job.url if re.fullmatch(r"https?://\S+", ci_job.url) else "",
     }
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     """Names that differ only in what is cut off stay different."""
     if len(name) <= LONGEST_JOB_NAME:
         return name

@@ -29,7 +29,7 @@ SEVERAL_RUNS = "holds several runs or lanes: tell them apart with --pattern"
 TOO_MANY_FILES = f"holds more than the limit of {MOST_FILES:,} reports"
 
 # How the readers' refusals begin when a file was never meant as a report.
-_OTHER_CONTENT = ("not a result file", "the file holds no test results", "empty file")
+OTHER_CONTENT = ("not a result file", "the file holds no test results", "empty file")
 _XML_KINDS = (glance.CTEST_XML, glance.JUNIT_XML)
 _XML_ENDINGS = (b"</Site>", b"</testsuites>", b"</testsuite>")
 _TAIL_BYTES = 100
@@ -127,7 +127,7 @@ class Reader:
         except (RefusedError, PermissionError) as error:
             packed.seek(offset)
             packed.truncate()
-            if str(error).startswith(_OTHER_CONTENT):
+            if str(error).startswith(OTHER_CONTENT):
                 return archives.NOT_A_REPORT
             run.lacks_a_report |= kind in (*_XML_KINDS, glance.GTEST_JSON)  # a log mostly repeats one of these
             return f"cannot be read: {error.strerror if isinstance(error, OSError) else error}"

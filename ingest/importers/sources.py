@@ -10,4 +10,6 @@ Every import loads them all, so a heavy library is imported only once its source
 
 from types import ModuleType
 
-SOURCES: tuple[ModuleType, ...] = ()
+from ingest.importers.ci import source as ci
+
+SOURCES: tuple[ModuleType, ...] = (ci,)

@@ -7,7 +7,7 @@ import pytest
 @pytest.fixture(scope="session")
 def kernels(tmp_path_factory):
     binary = tmp_path_factory.mktemp("kernels") / "kernels"
-    source = Path(__file__).with_name("kernels.cc")
+    source = Path(__file__).parent / "formats/kernels.cc"
     subprocess.run(["g++", source, "-o", binary, "-lgtest_main", "-lgtest", "-pthread"], check=True)
     return binary
 
