@@ -8,6 +8,7 @@ from django.db import models
 from django.utils import timezone
 
 from results.models import Project
+from results.owners.reading import NOBODY
 
 
 class ReportSchedule(models.Model):
@@ -26,6 +27,7 @@ class ReportSchedule(models.Model):
 class Recipient(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="recipients")
     email = models.EmailField()  # in lower case
+    team = models.TextField(blank=True, default="", db_default="")  # an owner, if it gets only theirs
     key = models.CharField(max_length=64, unique=True, default=secrets.token_urlsafe)  # in the link that unsubscribes
     subscribed_at = models.DateTimeField(null=True, default=timezone.now)  # None once they have unsubscribed
     removed = models.BooleanField(default=False)  # off the list, and kept only to remember that they unsubscribed
@@ -42,4 +44,14 @@ class Recipient(models.Model):
 
     class Meta:
         app_label = "dashboards"
-        constraints = [models.UniqueConstraint(fields=["project", "email"], name="one_recipient_per_address")]
+        constraints = [models.UniqueConstraint(fields=["project", "email", "team"], name="one_recipient_per_email")]
+
+    @property
+    def title(self) -> str:
+        return email_title(self.project.name, self.team)
+
+
+def email_title(project_name: str, owner: str) -> str:
+    if not owner:
+        return project_name
+    return f"{project_name}, {'tests without an owner' if owner == NOBODY else owner}"

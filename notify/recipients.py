@@ -24,10 +24,10 @@ from results.projects.record import Verb, record
 from results.sql import project_lock
 
 
-def add_recipient(project: Project, email: str, actor: str) -> Recipient:
+def add_recipient(project: Project, email: str, actor: str, team: str = "") -> Recipient:
     """It belongs to the member who has that address, if that is proven or if they ask for it themselves.
 
-    One that exists stays unsubscribed if it is.
+    One that exists stays unsubscribed if it is. With a `team` it gets only that owner's email.
     """
     with project_lock(project.id):
         holder = people_of(project).filter(email__iexact=email).first()
@@ -37,7 +37,9 @@ def add_recipient(project: Project, email: str, actor: str) -> Recipient:
         else:
             _end_claim(project.recipients.filter(email=email.lower()), proven_owner)
             ownership = {"user": proven_owner, "claimed": False}
-        recipient, created = project.recipients.get_or_create(email=email.lower(), defaults=ownership)
+        recipient, created = project.recipients.get_or_create(
+            email=email.lower(), team__iexact=team, defaults={**ownership, "team": team}
+        )
         if created or recipient.removed:
             project.recipients.filter(id=recipient.id).update(removed=False)
             _record(recipient, actor, "Added")
@@ -79,7 +81,7 @@ def move_subscriptions(user: User) -> None:
     old = Recipient.objects.filter(user=user).exclude(email=user.email).exclude(subscribed_at=None)
     for recipient in old.select_related("project").order_by("project"):
         with project_lock(recipient.project_id):
-            if recipient.project.recipients.filter(email=user.email).exists():
+            if recipient.project.recipients.filter(email=user.email, team=recipient.team).exists():
                 remove_recipients(_row(recipient), user.username)
             else:
                 new_key = secrets.token_urlsafe()  # the old mailbox has the old one in its emails
@@ -104,4 +106,5 @@ def _row(recipient: Recipient) -> QuerySet[Recipient]:
 
 
 def _record(recipient: Recipient, actor: str, deed: str) -> None:
-    record(recipient.project, actor, Verb.CHANGED_EMAIL, f"{deed} {masked(recipient.email)}")
+    team = f", for {recipient.team}" if recipient.team else ""
+    record(recipient.project, actor, Verb.CHANGED_EMAIL, f"{deed} {masked(recipient.email)}{team}")

@@ -2,8 +2,7 @@
 
 from urllib.parse import urlencode
 
-from django.core.files.uploadedfile import SimpleUploadedFile
-from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+from urllib3 import encode_multipart_formdata
 
 from tests.reports import gtest_xml
 
@@ -18,9 +17,8 @@ def with_files(files=FILES, outcome="passed", root="/ci/src/"):
 
 
 def send_codeowners(api, text=CODEOWNERS, files=PATHS, **query):
-    parts = [text.encode() if isinstance(text, str) else text, "\0".join(files).encode()]
-    body = encode_multipart(BOUNDARY, {"file": [SimpleUploadedFile("part", part) for part in parts]})
-    return api.call("POST", f"codeowners/?{urlencode(query)}", body, MULTIPART_CONTENT)
+    body, content_type = encode_multipart_formdata([("file", ("part", part)) for part in (text, "\0".join(files))])
+    return api.call("POST", f"codeowners/?{urlencode(query)}", body, content_type)
 
 
 def owners_by_test(api, path="tests/", **query):

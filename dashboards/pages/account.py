@@ -34,7 +34,9 @@ def account(request: HttpRequest) -> HttpResponse:
             log_change(user.username, "changed the address of", user)
         messages.success(request, f"Your address is {copy.email}.")
         return redirect("account")
-    subscribed = Recipient.objects.filter(project=OuterRef("id"), email=user.email.lower()).exclude(subscribed_at=None)
+    subscribed = Recipient.objects.filter(project=OuterRef("id"), email=user.email.lower(), team="").exclude(
+        subscribed_at=None
+    )
     projects = own_projects(user).annotate(subscribed=Exists(subscribed))
     context = {
         "form": form,
@@ -58,7 +60,7 @@ def subscription(request: HttpRequest, slug: str) -> HttpResponse:
     if wanted:
         recipient: Recipient | None = add_recipient(project, user.email, user.username)
     else:
-        recipient = project.recipients.filter(email=user.email.lower()).first()
+        recipient = project.recipients.filter(email=user.email.lower(), team="").first()
     if recipient and recipient.user_id == user.id:
         set_subscribed(recipient, wanted, user.username)
     elif recipient and wanted != bool(recipient.subscribed_at):

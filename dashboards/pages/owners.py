@@ -8,7 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.db.models import Count, QuerySet
-from django.http import HttpRequest
+from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -73,6 +73,17 @@ def owners(request: HttpRequest, project: Project) -> HttpResponseBase:
         "nobody": NOBODY,
     }
     return render(request, "pages/owners.html", context)
+
+
+def team_asked_for(request: HttpRequest, project: Project) -> Team:
+    """By the query's `owner`. Without one, the tests that nobody owns."""
+    asked = (request.GET.get("owner") or NOBODY).lower()
+    if asked == NOBODY:
+        return Team(NOBODY, tests_without_owner(project.id))
+    for team in teams_of(project.id, with_addresses=not vars(request)["visitor"]):
+        if team.name.lower() == asked:
+            return team
+    raise Http404
 
 
 def standings_of(project: Project, teams: list[Team]) -> list[Standing]:

@@ -1,6 +1,6 @@
 """One owner's page: what it has to do, how its tests stand, and its own weekly email."""
 
-from django.http import Http404, HttpRequest
+from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
@@ -9,23 +9,13 @@ from advice.quarantine.owners import is_entry_of
 from advice.queries import recommendations_of
 from dashboards.access import project_page
 from dashboards.items import items_of
-from dashboards.pages.owners import standings_of
+from dashboards.pages.owners import standings_of, team_asked_for
+from dashboards.settings.report import RecipientsForm
 from results.models import Project
-from results.owners.reading import NOBODY, Team, is_owned_by, teams_of, tests_without_owner
+from results.owners.reading import NOBODY, is_owned_by
 
 ITEMS = 10
 ENTRIES = 10
-
-
-def team_asked_for(request: HttpRequest, project: Project) -> Team:
-    """By the query's `owner`. Without one, the tests that nobody owns."""
-    asked = (request.GET.get("owner") or NOBODY).lower()
-    if asked == NOBODY:
-        return Team(NOBODY, tests_without_owner(project.id))
-    for team in teams_of(project.id, with_addresses=not vars(request)["visitor"]):
-        if team.name.lower() == asked:
-            return team
-    raise Http404
 
 
 @project_page()
@@ -40,5 +30,7 @@ def team(request: HttpRequest, project: Project) -> HttpResponseBase:
         "items": items_of(project, folds[:ITEMS]),
         "item_count": len(folds),
         "entries": entries.with_overdue().select_related("lane", "test").order_by("review_on", "id")[:ENTRIES],
+        "recipients": project.recipients.filter(team__iexact=team.name, removed=False).order_by("email"),
+        "adding": RecipientsForm(),
     }
     return render(request, "pages/team.html", context)

@@ -9,6 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from accounts.editing import EditForm, one_edit_at_a_time
@@ -16,6 +17,8 @@ from accounts.mail import saved_not_sent
 from accounts.models import Scope
 from accounts.plain_forms import AddressField, Plain
 from dashboards.access import project_page
+from dashboards.links import back
+from dashboards.pages.owners import team_asked_for
 from notify.models import ReportSchedule
 from notify.recipients import add_recipient, remove_recipients
 from notify.weekly.schedule import schedule_of, why_not_sent
@@ -67,11 +70,14 @@ def report(request: HttpRequest, project: Project) -> HttpResponse:
             record(project, actor, Verb.CHANGED_EMAIL, str(schedule.save()))
         messages.success(request, "Saved.")
     elif recipients.is_valid():
+        team = team_asked_for(request, project).name if request.GET.get("owner") else ""  # a team's page posts here
         for address in recipients.cleaned_data["addresses"]:
-            if not add_recipient(project, address, actor).subscribed_at:
+            if not add_recipient(project, address, actor, team).subscribed_at:
                 messages.warning(request, f"{address} has unsubscribed, and stays so.")
+        if team:
+            return redirect(reverse("team", args=[project.slug], query={"owner": team}))
     else:
-        listed = project.recipients.filter(removed=False).order_by("email")
+        listed = project.recipients.filter(removed=False).order_by("team", "email")
         context = {"schedule": schedule, "adding": recipients, "recipients": listed, "silence": why_not_sent(project)}
         return render(request, "settings/report.html", context | {"saved_not_sent": saved_not_sent()})
     return redirect("settings-report", project.slug)
@@ -81,4 +87,4 @@ def report(request: HttpRequest, project: Project) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     remove_recipients(project.recipients.filter(id=pk), request.user.get_username())
-    return redirect("settings-report", project.slug)
+    return back(request, project, "settings-report")

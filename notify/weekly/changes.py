@@ -7,13 +7,12 @@ from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, QuerySet
 
-from accounts.mail import link
 from advice.events.telling import details_of_end
 from advice.models import Affected
 from advice.queries import exclusions_of, findings_of
 from analytics.conclusions import How, Kind
+from notify.weekly.audience import Audience
 from notify.weekly.listing import Listing, list_tests
-from results.models import Project
 
 MOST_CHANGES = 3
 FAILING = (Kind.BROKEN, Kind.FLAKY, Kind.COLLISION)
@@ -37,11 +36,12 @@ class Changes:
     listings: list[Listing]
 
 
-def changes_since(project: Project, start: datetime) -> Changes:
-    rows = Affected.objects.filter(lane__project=project, lane__retired=False).select_related("event")
+def changes_since(audience: Audience, start: datetime) -> Changes:
+    rows = Affected.objects.filter(audience.tests, lane__project=audience.project, lane__retired=False)
+    rows = rows.select_related("event")
     new = rows.filter(left_at=None, joined_at__gt=start).order_by("condition", "-event__at", "id")
     cleared = _cleared(rows, start).order_by("-left_at", "id")
-    return Changes(_figures(project, new, cleared), _listings(project.slug, new, cleared))
+    return Changes(_figures(audience, new, cleared), _listings(audience, new, cleared))
 
 
 def _cleared(rows: QuerySet[Affected], start: datetime) -> QuerySet[Affected]:
@@ -57,19 +57,19 @@ def _cleared(rows: QuerySet[Affected], start: datetime) -> QuerySet[Affected]:
     return last_of([*Kind], still_has=[*Kind, *How]) | last_of([*How], still_has=[*How])
 
 
-def _figures(project: Project, new: QuerySet[Affected], cleared: QuerySet[Affected]) -> list[Figure]:
-    exclusions = exclusions_of(project).filter(intended=False, until=None)
-    now = _tally(findings_of(project), "kind") + _tally(exclusions, "how")
+def _figures(audience: Audience, new: QuerySet[Affected], cleared: QuerySet[Affected]) -> list[Figure]:
+    exclusions = exclusions_of(audience.project).filter(audience.tests, intended=False, until=None)
+    now = _tally(findings_of(audience.project).filter(audience.tests), "kind") + _tally(exclusions, "how")
     began, ended = _tally(new, "condition"), _tally(cleared, "condition")
 
     def figure(label: str, url: str, *conditions: str) -> Figure:
         return Figure(label, url, *(sum(tally[one] for one in conditions) for tally in (now, began, ended)))
 
     return [
-        figure("Broken", link("flaky", project.slug, kind=Kind.BROKEN), Kind.BROKEN),
-        figure("Flaky", link("flaky", project.slug, kind=Kind.FLAKY), Kind.FLAKY),
-        figure("Slow or hung", link("timeouts", project.slug), *SLOW),
-        figure("Excluded", link("exclusions", project.slug), *How),
+        figure("Broken", audience.list_url("flaky", kind=Kind.BROKEN), Kind.BROKEN),
+        figure("Flaky", audience.list_url("flaky", kind=Kind.FLAKY), Kind.FLAKY),
+        figure("Slow or hung", audience.list_url("timeouts"), *SLOW),
+        figure("Excluded", audience.list_url("exclusions"), *How),
     ]
 
 
@@ -77,8 +77,9 @@ def _tally(rows: QuerySet[Any], field: str) -> Counter[str]:
     return Counter(dict(rows.order_by().values_list(field).annotate(Count("id"))))
 
 
-def _listings(slug: str, new: QuerySet[Affected], cleared: QuerySet[Affected]) -> list[Listing]:
+def _listings(audience: Audience, new: QuerySet[Affected], cleared: QuerySet[Affected]) -> list[Listing]:
     """The tests of one event share a line."""
+    slug = audience.project.slug
 
     def began(title: str, url: str, *conditions: str) -> Listing:
         rows = new.filter(condition__in=conditions)
@@ -89,10 +90,10 @@ def _listings(slug: str, new: QuerySet[Affected], cleared: QuerySet[Affected]) -
         return list_tests(slug, title, url, rows, details_of_end, ("event",), MOST_CHANGES)
 
     listings = [
-        began("Newly failing", link("flaky", slug), *FAILING),
-        began("Newly near a limit or hanging", link("timeouts", slug), *SLOW),
-        ended("No longer flagged", link("overview", slug), *Kind),
-        began("Newly excluded", link("exclusions", slug, sort="-since"), *How),
-        ended("Running again", link("exclusions", slug, state="ended", sort="-until"), *How),
+        began("Newly failing", audience.list_url("flaky"), *FAILING),
+        began("Newly near a limit or hanging", audience.list_url("timeouts"), *SLOW),
+        ended("No longer flagged", audience.home, *Kind),
+        began("Newly excluded", audience.list_url("exclusions", sort="-since"), *How),
+        ended("Running again", audience.list_url("exclusions", state="ended", sort="-until"), *How),
     ]
     return [listing for listing in listings if listing.total]

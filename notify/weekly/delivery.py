@@ -29,12 +29,12 @@ def send_due(now: datetime) -> None:
     has_runs = Exists(Lane.objects.filter(project=OuterRef("project"), retired=False).exclude(last_run_at=None))
     recipients = Recipient.objects.filter(has_runs).select_related("project__report_schedule")
     digest = lru_cache(maxsize=DIGESTS_KEPT)(digest_of)
-    for recipient in recipients.exclude(subscribed_at=None).order_by("failures", "project", "id"):
+    for recipient in recipients.exclude(subscribed_at=None).order_by("failures", "project", "team", "id"):
         due = last_due(schedule_of(recipient.project), now)
         if not is_owed(recipient, due) or not _claim(recipient, now):
             continue
         try:
-            message = weekly_email(digest(recipient.project, now, _last_read(recipient)), recipient=recipient)
+            message = weekly_email(digest(recipient.project, now, _last_read(recipient), recipient.team), recipient)
             # The same on each try, so a mailbox can drop the copy from a worker killed just after sending.
             message.extra_headers["Message-ID"] = f"<{monday_of(due)}.{recipient.id}.weekly@{site_host()}>"
             _send(message)

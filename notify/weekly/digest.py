@@ -20,11 +20,13 @@ from advice.queries import (
 )
 from analytics.conclusions import LEAST_CHORE, Action, Mode
 from analytics.wording import count, duration, some_of
+from notify.weekly.audience import Audience
 from notify.weekly.changes import Changes, changes_since
 from notify.weekly.listing import MOST_ITEMS, Listing, list_groups, list_tests, make_item
 from notify.weekly.schedule import WEEK
 from notify.weekly.trend import Bar, exclusion_trend
 from results.models import Lane, Project
+from results.owners.reading import NOBODY, teams_of
 
 MOST_TRIALS = 2
 EXCLUSIONS_ALIKE = ("since__date", "how", "reason")  # rows that agree in these fields share one line
@@ -46,6 +48,8 @@ FIRST_STEPS: dict[tuple[str, str], str] = {
 @dataclass(frozen=True, kw_only=True)
 class Digest:
     project: Project
+    owner: str  # or "", for the whole project
+    owns_nothing: bool
     now: datetime
     start: datetime
     newest_run: datetime | None
@@ -79,6 +83,8 @@ class Digest:
     def headline(self) -> str:
         if not self.newest_run:
             return "no results yet"
+        if self.owns_nothing:
+            return "no test has this owner any more"
         totals = {
             "to fix": self.advice[Action.FIX].total,
             "to keep apart": self.advice[Action.SERIALIZE].total,
@@ -96,7 +102,11 @@ class Digest:
         return ", ".join(parts) or "nothing to do"
 
 
-def digest_of(project: Project, now: datetime, last_read: datetime | None = None) -> Digest:
+def digest_of(project: Project, now: datetime, last_read: datetime | None = None, owner: str = "") -> Digest:
+    """An owner's leaves out the trend and the coverage, which are of whole lanes."""
+    audience = Audience(project, owner)
+    findings = findings_of(project).filter(audience.tests)
+    teams = {NOBODY, *(team.name.lower() for team in teams_of(project.id))} if owner else set()
     lanes = list(project.lanes.filter(retired=False))
     newest_run = max((lane.last_run_at for lane in lanes if lane.last_run_at), default=None)
     start, quiet = last_read or now - WEEK, False
@@ -104,27 +114,31 @@ def digest_of(project: Project, now: datetime, last_read: datetime | None = None
         start, quiet = newest_run - WEEK, True
     return Digest(
         project=project,
+        owner=owner,
+        owns_nothing=bool(owner) and owner.lower() not in teams,
         now=now,
         start=start,
         newest_run=newest_run,
         quiet=quiet,
-        changes=changes_since(project, start),
-        advice={action: _advice(project, action) for action in ADVICE_TITLES},
-        timing_out_now=_slow_tests(project, "Already timing out", timing_out_now(findings_of(project))),
-        timing_out_next=_slow_tests(project, "Times out next", timing_out_next(findings_of(project))),
-        overdue=_overdue(project),
+        changes=changes_since(audience, start),
+        advice={action: _advice(audience, action) for action in ADVICE_TITLES},
+        timing_out_now=_slow_tests(audience, "Already timing out", timing_out_now(findings)),
+        timing_out_next=_slow_tests(audience, "Times out next", timing_out_next(findings)),
+        overdue=_overdue(audience),
         late=_late(project.slug, lanes, newest_run),
-        trend=exclusion_trend(project),
-        oldest=_oldest_exclusions(project),
-        coverage=list(standings_of(project).filter(priced__gt=0)),
+        trend=[] if owner else exclusion_trend(project),
+        oldest=_oldest_exclusions(audience),
+        coverage=[] if owner else list(standings_of(project).filter(priced__gt=0)),
     )
 
 
-def _advice(project: Project, action: Action) -> Listing:
-    rows = recommendations_of(project).current().filter(action=action, priority__gte=LEAST_CHORE)
-    url = link("recommendations", project.slug, action=action)
+def _advice(audience: Audience, action: Action) -> Listing:
+    rows = (
+        recommendations_of(audience.project).current().filter(audience.tests, action=action, priority__gte=LEAST_CHORE)
+    )
+    url = audience.list_url("recommendations", action=action)
     most = MOST_TRIALS if action == Action.TRIAL else MOST_ITEMS
-    return list_groups(project.slug, ADVICE_TITLES[action], url, rows, fold(rows), _advice_text, most)
+    return list_groups(audience.project.slug, ADVICE_TITLES[action], url, rows, fold(rows), _advice_text, most)
 
 
 def _advice_text(advice: Recommendation) -> str:
@@ -136,10 +150,10 @@ def _advice_text(advice: Recommendation) -> str:
     return f"{first_step} {advice.reason}"
 
 
-def _slow_tests(project: Project, title: str, findings: QuerySet[Finding]) -> Listing:
-    advice = recommendations_of(project).filter(lane=OuterRef("lane"), test=OuterRef("test"))
+def _slow_tests(audience: Audience, title: str, findings: QuerySet[Finding]) -> Listing:
+    advice = recommendations_of(audience.project).filter(lane=OuterRef("lane"), test=OuterRef("test"))
     rows = findings.annotate(suggested_limit=Subquery(advice.values("timeout")[:1]))
-    return list_tests(project.slug, title, link("timeouts", project.slug), rows, _slow_test_text)
+    return list_tests(audience.project.slug, title, audience.list_url("timeouts"), rows, _slow_test_text)
 
 
 def _slow_test_text(finding: Finding) -> str:
@@ -147,17 +161,16 @@ def _slow_test_text(finding: Finding) -> str:
     return f"{finding.summary} Suggested limit: {duration(limit)}." if limit else finding.summary
 
 
-def _overdue(project: Project) -> Listing:
-    url = link("quarantine", project.slug)
-    return list_tests(
-        project.slug, "Quarantines overdue for review", url, overdue_quarantines(project), details_of_overdue
-    )
+def _overdue(audience: Audience) -> Listing:
+    url = audience.list_url("quarantine")
+    rows = overdue_quarantines(audience.project).filter(audience.quarantines)
+    return list_tests(audience.project.slug, "Quarantines overdue for review", url, rows, details_of_overdue)
 
 
-def _oldest_exclusions(project: Project) -> Listing:
-    rows = exclusions_of(project).filter(until=None, intended=False)
-    url = link("exclusions", project.slug)
-    return list_tests(project.slug, "Oldest exclusions", url, rows, details_of_exclusion, EXCLUSIONS_ALIKE)
+def _oldest_exclusions(audience: Audience) -> Listing:
+    rows = exclusions_of(audience.project).filter(audience.tests, until=None, intended=False)
+    url = audience.list_url("exclusions")
+    return list_tests(audience.project.slug, "Oldest exclusions", url, rows, details_of_exclusion, EXCLUSIONS_ALIKE)
 
 
 def _late(slug: str, lanes: list[Lane], newest_run: datetime | None) -> Listing:

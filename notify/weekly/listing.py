@@ -12,6 +12,7 @@ from accounts.mail import link, one_line
 from advice.items import Member
 from analytics.wording import some_of
 from results.identity.labels import label, parameters_of
+from results.owners.reading import everyone_in, owners_of
 
 MOST_ITEMS = 5
 NAME_LENGTH = 120
@@ -25,6 +26,7 @@ class Item:
     lane: str
     text: str
     alike: int = 0  # further tests that it stands for
+    owners: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,11 @@ class _Row(NamedTuple):
     lane: str
 
 
-def make_item(name: str, url: str, lane: str, text: str, alike: int = 0) -> Item:
+def make_item(name: str, url: str, lane: str, text: str, alike: int = 0, owners: str = "") -> Item:
     """A long name loses its middle: typed tests differ at their ends."""
     name, half = one_line(name), NAME_LENGTH // 2
     shown = name if len(name) <= NAME_LENGTH else f"{name[:half]}…{name[-half:]}"
-    return Item(shown, url, lane, Truncator(one_line(text)).chars(TEXT_LENGTH), alike)
+    return Item(shown, url, lane, Truncator(one_line(text)).chars(TEXT_LENGTH), alike, owners)
 
 
 def list_tests(
@@ -78,11 +80,14 @@ def list_groups(
     firsts = {row.id: row for row in rows.filter(id__in=[group[0].id for group in groups[:most]])}
     shown = [group for group in groups[:most] if group[0].id in firsts]  # a refresh may have come in between
     parameters = parameters_of(row.test_id for row in firsts.values())
+    owners = owners_of(row.test_id for group in shown for row in group)
     items = []
     for group in shown:
         first, lanes = firsts[group[0].id], list(dict.fromkeys(row.lane for row in group))
         name, page = label(first.name, parameters[first.test_id]), link("test", slug, first.test_id)
-        items.append(make_item(name, page, some_of(lanes), describe(first), alike=_tests_in([group]) - 1))
+        everyone = everyone_in(owners[row.test_id] for row in group)
+        whose = some_of(everyone) if everyone else ""
+        items.append(make_item(name, page, some_of(lanes), describe(first), _tests_in([group]) - 1, whose))
     total = _tests_in(groups)
     return Listing(title, url, total, items, left_out=total - _tests_in(shown))
 

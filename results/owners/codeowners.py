@@ -4,6 +4,7 @@ The `codeowners` library turns each pattern into a regular expression. Its reade
 it departs from both hosts: docs/owners.md has their rules.
 """
 
+import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -106,7 +107,7 @@ class CodeownersFile:
 
 def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
     """Without comments and blank lines."""
-    lines = enumerate((line.strip() for line in text.split("\n")), start=1)
+    lines = enumerate((line.strip() for line in io.StringIO(text, newline=None)), start=1)
     return ((number, line) for number, line in lines if line and not line.startswith("#"))
 
 

@@ -45,7 +45,7 @@ def test_patterns(pattern, path, on_github, on_gitlab):
 
 @pytest.mark.parametrize("host", ["github", "gitlab"])
 def test_the_last_match_wins_even_if_it_names_nobody(host):
-    text = "# all\r\n* @all\r\n\r\n/test/\t@org/qa  ann@example.org\r\n/test/old/\r\n"
+    text = "# all\r* @all\r\n\r\n/test/\t@org/qa  ann@example.org\r\n/test/old/\r\n"
     assert [owners(text, path, host) for path in ("a.cc", "test/a.cc", "test/old/a.cc")] == [
         ["@all"],
         ["@org/qa", "ann@example.org"],
