@@ -31,6 +31,7 @@ MOST_REFUSALS_LISTED = 1000
 
 
 class ImportSerializer(serializers.ModelSerializer[Import]):
+    source = serializers.SerializerMethodField()  # type: ignore[assignment]
     runs = serializers.IntegerField(read_only=True)
     first_run_at = serializers.DateTimeField(read_only=True, allow_null=True)
     last_run_at = serializers.DateTimeField(read_only=True, allow_null=True)
@@ -41,6 +42,10 @@ class ImportSerializer(serializers.ModelSerializer[Import]):
         model = Import
         fields = ["id", "source", "began_at", "finished_at", "runs", "first_run_at", "last_run_at"]
         fields += ["waiting", "refused_files"]
+
+    def get_source(self, one: Import) -> str:
+        """Empty for a visitor, since it may be a private address."""
+        return "" if self.context["view"].visitor else one.source
 
 
 class ImportOutcomeSerializer(ImportSerializer):
@@ -53,8 +58,11 @@ class ImportOutcomeSerializer(ImportSerializer):
         fields = [*ImportSerializer.Meta.fields, "refused", "found", "notes", "page"]
 
     def get_refused(self, one: Import) -> list[dict[str, Any]]:
-        refused = one.uploads.filter(state=Upload.State.REFUSED).order_by("id").values("filename", "error")
-        return [dict(upload) for upload in refused[:MOST_REFUSALS_LISTED]]
+        refused = one.uploads.filter(state=Upload.State.REFUSED).order_by("id")
+        return [
+            {"lane": upload.lane, "run": upload.parameters.run, "filename": upload.filename, "error": upload.error}
+            for upload in refused[:MOST_REFUSALS_LISTED]
+        ]
 
     def get_found(self, one: Import) -> dict[str, dict[str, Any]]:
         """The flaky, broken, slow and excluded tests of its lanes: how many, and the first few."""

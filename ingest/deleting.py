@@ -34,6 +34,7 @@ def delete_upload(upload: Upload, actor: str) -> None:
 def delete_lane_and_uploads(lane: Lane, actor: str) -> None:
     """Its refused uploads belong to no run, and would keep their commits incomplete."""
     lane.project.uploads.filter(lane=lane.name, state=Upload.State.REFUSED).delete()
+    lane.project.imports.update(finished_keys=[])  # so that its runs can be imported again
     delete_lane(lane, actor)
 
 

@@ -23,7 +23,7 @@ MOMENT = (
     r"(?<![0-9])(?P<year>19[89][0-9]|20[0-9][0-9])(?P<mark>[-_.]?)(?P<month>[01][0-9])(?P=mark)(?P<day>[0-3][0-9])"
     r"(?:[-_T ]?(?P<hour>[01][0-9]|2[0-3])[-_:.]?(?P<minute>[0-5][0-9])"
     r"(?:[-_:.]?(?P<second>[0-5][0-9])(?P<fraction>\.[0-9]{1,9})?)?"
-    r"(?:Z|(?P<sign>[+-])(?P<zone_hours>[01][0-9]):?(?P<zone_minutes>[0-5][0-9]))?)?(?![0-9a-f])"
+    r"(?:Z| ?(?P<sign>[+-])(?P<zone_hours>[01][0-9]):?(?P<zone_minutes>[0-5][0-9]))?)?(?![0-9a-f])"
 )
 _MOMENT = re.compile(MOMENT)
 _XML_ROOT = re.compile(r"\ufeff?\s*(?:<\?[^>]*>\s*)*<(Site|testsuites?)[\s>/]")

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -11,6 +13,13 @@ from ingest.importers.found import SourceError
 
 COLUMNS = ("path", "lane", "commit", "branch", "date", "pr", "run")
 DELIMITERS = ",;\t|"
+LIKE_A_TYPO = 0.75
+OTHER_WORDS = {
+    "commit": re.compile(r"commit|sha|hash|revision"),
+    "branch": re.compile(r"branch|^ref"),
+    "date": re.compile(r"date|time|start|created"),
+    "pr": re.compile(r"^pr\b|^pr_|pull|merge"),
+}
 
 
 class Row(NamedTuple):
@@ -45,12 +54,22 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
                 raise SourceError(
                     f"{name}, line {reader.line_num}: the row has no path, or more cells than the header."
                 )
+            if not all(cell.isprintable() for cell in said.values()):
+                raise SourceError(f"{name}, line {reader.line_num}: a cell holds a control character.")
+            if "date" in said:
+                said["date"] = said["date"].replace("/", "-")
             yield Row(reader.line_num, PurePosixPath(said.pop("path").replace("\\", "/")).parts, said)
 
 
 def _checked(titles: list[str], name: str) -> list[str]:
-    """A mistyped `branch` or `pr` would silently give wrong advice."""
-    for title in filter(None, titles):
-        if title not in COLUMNS or titles.count(title) > 1:
-            raise SourceError(f"{name} has a column `{title}` that is unknown or doubled. Use {', '.join(COLUMNS)}.")
-    return titles
+    """A column for people's own notes does no harm. But a mistyped `branch` or `pr` would silently give wrong advice."""
+    for title in titles:
+        if title in COLUMNS and titles.count(title) > 1:
+            raise SourceError(f"{name} has two columns `{title}`.")
+        close = get_close_matches(title, COLUMNS, 1, LIKE_A_TYPO)
+        meant = next(iter(close), None) or next(
+            (one for one, words in OTHER_WORDS.items() if words.search(title)), None
+        )
+        if title not in COLUMNS and meant and meant not in titles:
+            raise SourceError(f"{name} has a column `{title}`. Call it `{meant}` if it is that, or else remove it.")
+    return [title if title in COLUMNS else "" for title in titles]

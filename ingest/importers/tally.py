@@ -2,8 +2,8 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -17,41 +17,42 @@ KNOWN = {"imported": "Imported before", "live": "Sent by CI already"}
 
 
 @dataclass
-class _Lane:
-    runs: set[tuple[str, str]] = field(default_factory=set)  # each one's id and commit
-    undated: int = 0
-    dates: list[datetime] = field(default_factory=list)
-    branches: Counter[str] = field(default_factory=Counter)
+class _Run:
+    commit: str
+    branch: str
+    started: datetime | None
     reports: int = 0
 
 
 class Tally:
     def __init__(self) -> None:
-        self.lanes: dict[str, _Lane] = defaultdict(_Lane)
         self.known = Counter[str]()  # by the keys of KNOWN
-        self.passed_over = Counter[str]()  # by reason
+        self._lanes: dict[str, dict[str, _Run]] = defaultdict(dict)  # each lane's runs, by id
+        self._passed_over = Counter[str]()  # by reason
         self._examples: dict[str, list[str]] = defaultdict(list)
         self._shown_at = time.monotonic()
 
     @property
     def runs(self) -> int:
-        return sum(len(lane.runs) for lane in self.lanes.values())
+        return sum(map(len, self._lanes.values()))
 
     def add(self, dated: DatedRun, key: str) -> None:
         found = dated.run.found
-        lane = self.lanes[found.lane]
-        lane.reports += len(dated.run.files)
-        if (key, found.commit) in lane.runs:
-            return
-        lane.runs.add((key, found.commit))
-        lane.branches["pull requests" if found.pr else found.branch or "no branch"] += 1
-        if dated.is_undated:
-            lane.undated += 1
-        else:
-            lane.dates.append(dated.started)
+        branch = "pull requests" if found.pr else found.branch or "no branch"
+        run = _Run(found.commit, branch, None if dated.is_undated else dated.started)
+        self._lanes[found.lane].setdefault(key, run).reports += len(dated.run.files)
+
+    def take_back(self, refused: Mapping[str, str]) -> None:
+        """A report that was sent, and that the server could not read."""
+        self.pass_over(PassedOver(refused["filename"], f"cannot be read: {refused['error']}"))
+        runs = self._lanes[refused["lane"]]
+        if run := runs.get(refused["run"]):
+            run.reports -= 1
+            if not run.reports:
+                del runs[refused["run"]]
 
     def pass_over(self, one: PassedOver) -> None:
-        self.passed_over[one.reason] += 1
+        self._passed_over[one.reason] += 1
         if len(self._examples[one.reason]) < EXAMPLES:
             self._examples[one.reason].append(one.origin)
 
@@ -63,31 +64,33 @@ class Tally:
             say(f"{count(self.runs, 'run')} so far{known}. {doing}")
 
     def lines(self, verb: str) -> Iterator[str]:
-        yield f"{verb} {count(self.runs, 'run')}{':' if self.lanes else '.'}"
-        for name, lane in sorted(self.lanes.items()):
-            yield f"  {name}: {_described(lane)}"
-        if any(lane.undated for lane in self.lanes.values()):
+        yield f"{verb} {count(self.runs, 'run')}{':' if self.runs else '.'}"
+        yield from (f"  {lane}: {_described(runs.values())}" for lane, runs in sorted(self._lanes.items()) if runs)
+        if any(not run.started for runs in self._lanes.values() for run in runs.values()):
             yield "Runs with no date go in the order of their names. --pattern or --manifest can give dates."
         for kind, jobs in self.known.items():
             yield f"{KNOWN[kind]}: {jobs:,}."
-        if self.passed_over:
+        if self._passed_over:
             yield "Passed over:"
-        for reason, number in self.passed_over.most_common():
+        for reason, number in self._passed_over.most_common():
             yield f"  {number:,} {reason}"
             yield from (f"      {origin}" for origin in self._examples[reason])
             if number > EXAMPLES:
                 yield f"      and {number - EXAMPLES:,} more"
 
 
-def _described(lane: _Lane) -> str:
-    parts = [count(len(lane.runs), "run"), count(lane.reports, "report")]
-    if lane.dates:
-        parts.append(f"{min(lane.dates):%Y-%m-%d} to {max(lane.dates):%Y-%m-%d}")
-    if lane.undated:
-        parts.append(f"{lane.undated:,} with no date")
-    parts.append(count(len({commit for _, commit in lane.runs if commit}), "commit"))
-    branches = [f"{branch} {runs:,}" for branch, runs in lane.branches.most_common(EXAMPLES)]
-    return f"{', '.join(parts)} ({', '.join(branches)}{', ...' if len(lane.branches) > EXAMPLES else ''})"
+def _described(runs: Collection[_Run]) -> str:
+    parts = [count(len(runs), "run")]
+    if reports := sum(run.reports for run in runs):
+        parts.append(count(reports, "report"))
+    if dates := [run.started for run in runs if run.started]:
+        parts.append(f"{min(dates):%Y-%m-%d} to {max(dates):%Y-%m-%d}")
+    if len(dates) < len(runs):
+        parts.append(f"{len(runs) - len(dates):,} with no date")
+    parts.append(count(len({run.commit for run in runs} - {""}), "commit"))
+    branches = Counter(run.branch for run in runs)
+    busiest = [f"{branch} {number:,}" for branch, number in branches.most_common(EXAMPLES)]
+    return f"{', '.join(parts)} ({', '.join(busiest)}{', ...' if len(branches) > EXAMPLES else ''})"
 
 
 def findings_lines(outcome: Mapping[str, Any]) -> Iterator[str]:

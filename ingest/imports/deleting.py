@@ -20,7 +20,7 @@ FILES_A_STEP = 100
 @transaction.atomic
 def delete_import(one: Import, actor: str) -> None:
     if Import.objects.filter(id=one.id, deleted_at=None).update(deleted_at=timezone.now()):
-        record(one.project, actor, Verb.DELETED_IMPORT, one.source)
+        record(one.project, actor, Verb.DELETED_IMPORT, f"Begun {one.began_at:%Y-%m-%d %H:%M}.")
         wake_workers()
 
 

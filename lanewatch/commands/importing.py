@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ingest.importers import folders
-from ingest.importers.found import PassedOver, Source, SourceError
+from ingest.importers.found import Source, SourceError
 from ingest.importers.running import import_from
 from ingest.importers.sending import Sender, printable
 from ingest.importers.sources import SOURCES
@@ -65,7 +65,7 @@ def _import(source: Source, target: server.Server, scratch: Path) -> int:
             say(GO_ON)
         raise
     for refused in outcome["refused"]:
-        tally.pass_over(PassedOver(refused["filename"], f"cannot be read: {refused['error']}"))
+        tally.take_back(refused)
     _show(tally.lines("Imported"))
     if not outcome["runs"] and not tally.known and not sender.finished:
         return 1

@@ -88,6 +88,10 @@ def _runs_of_the_commit(lane: Lane, incoming: IncomingReport) -> QuerySet[Run]:
 
 def _run_that_coverage_began(lane: Lane, incoming: IncomingReport) -> Run | None:
     """Where only one of the two said CI's id, or the coverage said only its commit."""
+    # Every new run asks, and nearly always in vain. Building the whole query would take longer than this one.
+    any_such = "SELECT 1 FROM results_run WHERE project_id = %s AND commit = %s AND gap = %s LIMIT 1"
+    if not incoming.commit or not rows(any_such, lane.project_id, incoming.commit, Run.Gap.ONLY_COVERAGE.value):
+        return None
     of_its_change = Q(pr=incoming.pr) | Q(pr="", branch="")
     run = _runs_of_the_commit(lane, incoming).filter(of_its_change, gap=Run.Gap.ONLY_COVERAGE, merged=True).first()
     if run and run.key != incoming.run:

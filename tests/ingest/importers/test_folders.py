@@ -128,7 +128,7 @@ def test_patterns(find, pattern, names, expected):
 
 @pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8"), (";", "utf-8-sig"), ("\t", "utf-16")])
 def test_a_manifest(find, tmp_path, delimiter, encoding):
-    rows = "Nightlies\r\nPath,Lane,commit,date,pr\r\n./a\\1.log,arm,abc,2024-03-01,\r\n"
+    rows = "Nightlies\r\nPath,Lane,commit,date,pr,Remarks\r\n./a\\1.log,arm,abc,2024/03/01,,slow\r\n"
     rows += "\r\nb.log,,def,,7\r\n../runs.csv\r\n"
     (manifest := tmp_path / "runs.csv").write_bytes(rows.replace(",", delimiter).encode(encoding))
     runs, passed_over = find(dict.fromkeys(["a/1.log", "b.log", "c.log"], console()), manifest=manifest)

@@ -109,9 +109,12 @@ def test_an_imported_run_moves_no_live_run_of_its_commit(imported, api, tmp_path
     monkeypatch.setattr("ingest.imports.progress.stale_lanes", Lane.objects.none)
     for day in (5, 6):
         api.run(day, {"gemm": "passed"})
+    garbled = night(1).replace(b"</Name>", b"<")
     ahead = ctest_xml({"gemm": "passed"}, timezone.now() + timedelta(days=9))
-    printed = imported(write(tmp_path, {"c6.xml": night(0), "c7.xml": ahead}), "--lane=cpu", "--pattern={commit}")
-    assert "more than a day ahead" in printed
+    printed = imported(
+        write(tmp_path, {"c6.xml": night(0), "c7.xml": ahead, "c8.xml": garbled}), "--lane=cpu", "--pattern={commit}"
+    )
+    assert all(part in printed for part in ("Imported 1 run:", "more than a day ahead", "malformed XML"))
     places = Run.objects.order_by("at", "started").values_list("commit", "at")
     assert [(commit, (at - FIRST_DAY).days) for commit, at in places] == [("c5", 5), ("c6", 6), ("c6", 6)]
 
