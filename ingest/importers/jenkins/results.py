@@ -9,11 +9,19 @@ from lxml import etree
 from ingest.formats.streams import inflated
 from ingest.formats.xml_stream import Element
 from ingest.importers.jenkins.documents import text_at
+from results.formats import Runner
 
 # Jenkins hides links and markup in its log, as base64 between two terminal codes.
 _NOTE = re.compile(rb"\x1b\[8mha:[A-Za-z0-9+/=]*\x1b\[0m")
 _LONGEST_NOTE = 1 << 20
 _CTEST_BY_XUNIT = re.compile(r"projectroot(?:\.|$)")  # the class that the xUnit plugin gives an entry of Test.xml
+_GTEST_NAME = re.compile(r"[\w/]+\.[\w/]*")
+# By which ingest/formats/reader.py tells the runners' reports apart.
+_ROOTS = {
+    Runner.CTEST: ("testsuite", {"disabled": "0"}),
+    Runner.GTEST: ("testsuites", {"name": "AllTests", "failures": "0"}),
+    Runner.JUNIT: ("testsuite", {"errors": "0"}),
+}
 
 
 def copy_without_notes(log: Path, copy: Path) -> None:
@@ -46,20 +54,32 @@ def write_reports(result: Element, folder: Path) -> list[Path]:
 
 
 def _report(cases: list[Element]) -> Element:
-    """CTest's entries are written as CTest writes them, so that they are the tests that live CI sends."""
-    is_ctest = all(_is_ctest_entry(case) for case in cases)
-    suite = etree.Element("testsuite", {"disabled": "0"} if is_ctest else {"errors": "0"})
+    """It is written as its runner would have, so that its tests are the ones that live CI sends."""
+    runner = _runner_of(cases)
+    root = etree.Element(*_ROOTS[runner])
+    suite = etree.SubElement(root, "testsuite") if runner == Runner.GTEST else root
     for case in cases:
-        name, group = case.findtext("testName", ""), case.findtext("className", "")
-        written = etree.SubElement(suite, "testcase", name=name, classname=name if is_ctest else group)
-        written.set("time", case.findtext("duration", ""))
+        name = case.findtext("testName", "")
+        group = name if runner == Runner.CTEST else case.findtext("className", "")
+        written = etree.SubElement(suite, "testcase", name=name, classname=group, time=case.findtext("duration", ""))
         status = _add_outcome(case, written)
-        if is_ctest or status == "disabled":
+        if runner == Runner.GTEST:
+            written.set("status", "notrun" if status == "disabled" else "run")
+        elif runner == Runner.CTEST or status == "disabled":
             written.set("status", status)
         for stream, tag in (("stdout", "system-out"), ("stderr", "system-err")):
             if printed := case.findtext(stream):
                 etree.SubElement(written, tag).text = printed
-    return suite
+    return root
+
+
+def _runner_of(cases: list[Element]) -> Runner:
+    """A plain `Suite.Case` is the same test whoever ran it. Only gtest's own marks need its rules for names."""
+    if all(map(_is_ctest_entry, cases)):
+        return Runner.CTEST
+    names = [f"{case.findtext('className')}.{case.findtext('testName')}" for case in cases]
+    has_marks = any("/" in name or "DISABLED_" in name for name in names)
+    return Runner.GTEST if has_marks and all(map(_GTEST_NAME.fullmatch, names)) else Runner.JUNIT
 
 
 def _is_ctest_entry(case: Element) -> bool:

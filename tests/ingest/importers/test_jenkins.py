@@ -89,15 +89,17 @@ def test_jenkins_own_results_keep_the_tests_names_and_outcomes(find):
         ("projectroot.test", "conv", 0.0, "<skipped>true</skipped>"),
         ("nccl", "nccl", 0.0, "<stdout>Disabled</stdout>"),
     )
-    files = {f"builds/{number}/build.xml": record() for number in (1, 2, 3)}
+    files = {f"builds/{number}/build.xml": record() for number in (1, 2, 3, 4)}
     files |= {"builds/1/junitResult.xml": of_gtest, "builds/1/archive/other.xml": night(0), "builds/1/log": console()}
     files |= {"builds/2/junitResult.xml": of_ctest}
+    files |= {"builds/4/junitResult.xml": kept_results(("tests.test_io", "test_read[a/b]", 0.1, ""))}
     files |= {"builds/3/junitResult.xml": of_ctest, "builds/3/archive/build/out.xml": night(0)}
     runs, _ = find(files)
     assert [outcomes(run) for run, _ in runs] == [
-        ("junit", {"failed": 1, "skipped": 1, "disabled": 1}, ["Gemm.Half", "Gemm.DISABLED_Fp8", "Gemm.Int8"]),
+        ("gtest-xml", {"failed": 1, "skipped": 1, "disabled": 1}, ["Gemm.Half", "Gemm.DISABLED_Fp8", "Gemm.Int8"]),
         ("ctest-junit", {"timeout": 1, "skipped": 1, "disabled": 1}, ["fft", "conv", "nccl"]),
         ("ctest-xml", {"passed": 1}, ["gemm"]),
+        ("junit", {"passed": 1}, ["tests.test_io.test_read[a/b]"]),
     ]
 
 
