@@ -175,7 +175,8 @@ class ImportedRuns(ImportView):
     @extend_schema(request={parcels.CONTENT_TYPE: OpenApiTypes.BINARY}, responses=ParcelReceiptSerializer)
     def post(self, request: Request, **_: str) -> Response:
         """Several runs with their reports, as ingest/importers/parcels.py packs them."""
-        token, one, waiting = uploading_token(request), self.get_object(), progress.waiting_uploads(self.project.id)
+        one, token = self.get_object(), uploading_token(request)
+        waiting = progress.waiting_uploads(self.project.id)
         if waiting.count() > MOST_WAITING_FILES:
             raise exceptions.Throttled(detail="Too many imported files wait to be read. Check the workers.")
         errors: list[str] = []
