@@ -17,7 +17,7 @@ from lanewatch_client.checkout import USUAL_DEFAULT_BRANCHES
 from lanewatch_client.ci import describe_job
 from lanewatch_client.console import ClientError, say
 from lanewatch_client.git import Repository
-from lanewatch_client.outbox import Outbox
+from lanewatch_client.outbox import Outbox, cache_of, save_json
 from lanewatch_client.server import PATIENCE, Server
 
 LARGEST_FILE = 3_000_000  # bytes. GitHub reads none that is larger.
@@ -51,10 +51,15 @@ def send_codeowners(outbox: Outbox, query: Mapping[str, str], source: Path | Non
         or query.get("branch", "").startswith(MERGE_QUEUES)
     ):
         return
+    settled, run = cache_of(outbox.server) / "codeowners.json", [outbox.run_id, query.get("commit")]
     try:
+        if settled.is_file() and settled.read_text(errors="replace") == json.dumps(run):
+            return  # a job may run the client once for each of hundreds of binaries
         found = _find(query, source)
         if found and _is_wanted(outbox.server, outbox.run_id, found):
             _send(outbox.server, outbox.run_id, found)
+        if found:
+            save_json(settled, run)
     except (ClientError, OSError) as error:
         say(f"CODEOWNERS was not sent: {error}")
 

@@ -1,9 +1,10 @@
-"""A project of 400,000 tests with a CODEOWNERS file of 5,000 lines, against the same project before it had one."""
+"""A CODEOWNERS file of 5,000 lines against none: steady ingest, and the pages of a project of 400,000 tests."""
 
 from collections.abc import Iterator
+from itertools import product
 from urllib.request import urlopen
 
-from benchmarks.costs import measured
+from benchmarks.costs import measured, new_project
 from benchmarks.workload import placing
 from tests.api import Api
 from tests.owners import send_codeowners
@@ -11,7 +12,7 @@ from tests.reports import gtest_xml
 from tests.served import Served
 
 FILES, CASES_A_FILE, FILES_A_FOLDER, TEAMS = 8000, 50, 2, 200
-STEADY_FILES, STEADY_RUNS, SAMPLES = 400, 8, 10
+STEADY_FILES, FAILING_FILES, STEADY_RUNS, SAMPLES = 400, 8, 8, 10
 PATHS = [f"test/area{file // 100}/part{file // FILES_A_FOLDER}/op{file}_test.cu" for file in range(FILES)]
 PAGES = ("", "flaky/", "recommendations/", "search/", "search/?q=Op77", "tests/1/")
 OWNERS_PAGES = (
@@ -24,19 +25,38 @@ OWNERS_PAGES = (
 
 
 def measure(seed: int) -> Iterator[str]:
+    yield _steady_ingest()
+    yield from _large_project()
+
+
+def _steady_ingest() -> str:
+    """Two like projects take turns, and each run is analysed before the next comes."""
+    with Served() as served:
+        plain, owned = (new_project(served, slug) for slug in ("plain", "owned"))
+        report, seconds = _report(STEADY_FILES), {plain: 0.0, owned: 0.0}
+        send_codeowners(owned, _lines(0), PATHS)
+        for run, api in product(range(1 + STEADY_RUNS), seconds):
+            with measured(served, api) as cost:
+                api.upload(report, **placing(run))
+            seconds[api] += cost.seconds if run else 0  # the first stores the names
+    return f"Steady runs of {STEADY_FILES * CASES_A_FILE:,} tests with owners: {seconds[owned] / seconds[plain]:.2f}x"
+
+
+def _large_project() -> Iterator[str]:
     with Served() as served:
         api = Api("owned", served.create_project("owned", "--public"), served.url)
         with measured(served, api) as first_run:
             api.upload(_report(FILES), **placing(0) | {"lane": "all"})
-        _steady_seconds(served, api, 1)  # which makes its lane
-        ingest, pages = _steady_seconds(served, api, 2), {page: _page_seconds(served, page) for page in PAGES}
+        for run in range(1, 1 + STEADY_RUNS):
+            api.upload(_report(STEADY_FILES, FAILING_FILES if run > 2 else 0), **placing(run) | {"lane": "some"})
+        api.settle()
+        pages = {page: _page_seconds(served, page) for page in PAGES}
 
         for what, lines in (("The first", _lines(0)), ("A wholly changed", _lines(1))):
             with measured(served, api) as cost:
                 assert send_codeowners(api, lines, PATHS).status == 200
             yield f"{what} file: {cost.seconds:.1f} s, where the tests' first run took {first_run.seconds:.1f} s"
         assert len(api.list("owners/")) == TEAMS
-        yield f"Steady runs of {STEADY_FILES * CASES_A_FILE:,} tests: {_steady_seconds(served, api, 3) / ingest:.2f}x"
         for page, before in pages.items():
             yield f"/{page}: {1000 * before:.0f} ms, then {1000 * _page_seconds(served, page):.0f} ms"
         for page in OWNERS_PAGES:
@@ -58,16 +78,6 @@ def _report(files: int, failing_files: int = 0) -> bytes:
     attributes = {name: {"file": f"/ci/src/{PATHS[file]}"} for name, file in file_of.items()}
     report: bytes = gtest_xml(outcomes, attributes=attributes)
     return report
-
-
-def _steady_seconds(served: Served, api: Api, batch: int) -> float:
-    """Each run is analysed before the next comes."""
-    report = _report(STEADY_FILES, failing_files=8 if batch > 1 else 0)
-    with measured(served, api) as cost:
-        for run in range(batch * STEADY_RUNS, (batch + 1) * STEADY_RUNS):
-            api.upload(report, **placing(run) | {"lane": "steady"})
-            api.settle()
-    return cost.seconds
 
 
 def _page_seconds(served: Served, page: str) -> float:

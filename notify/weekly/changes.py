@@ -92,7 +92,7 @@ def _listings(audience: Audience, new: QuerySet[Affected], cleared: QuerySet[Aff
     listings = [
         began("Newly failing", audience.list_url("flaky"), *FAILING),
         began("Newly near a limit or hanging", audience.list_url("timeouts"), *SLOW),
-        ended("No longer flagged", audience.home, *Kind),
+        ended("No longer flagged", audience.list_url("activity"), *Kind),
         began("Newly excluded", audience.list_url("exclusions", sort="-since"), *How),
         ended("Running again", audience.list_url("exclusions", state="ended", sort="-until"), *How),
     ]
