@@ -49,7 +49,8 @@ def copy_migrated_database(home):
 
 def _migrate(home):
     with closing(Served(home=home)) as blank:
-        assert blank.run("migrate").returncode == 0
+        # Any command migrates first. `migrate` itself would also store the first administrator's link.
+        assert "There is no account" in blank.run("account", "nobody").stderr
     if "PYTEST_VERSION" in os.environ:  # no test cuts the power, but the benchmarks must pay for the disk
         with (Cluster(home).data / "postgresql.conf").open("a") as configuration:
             configuration.write("fsync = off\n")
