@@ -1,6 +1,7 @@
 """The `lanewatch` command. Only the chosen subcommand is imported, so that each starts at once."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 
@@ -12,7 +13,7 @@ COMMANDS = {
     "serve": ("lanewatch.commands.serve", "run the database, web server, worker and scheduler on this machine"),
     "project": ("lanewatch.commands.project", "create a project and print its token"),
     "rebuild": ("lanewatch.commands.rebuild", "work out a project's findings again from its stored results"),
-    "account": ("lanewatch.commands.account", "print a link that sets a new password for an account"),
+    "account": ("lanewatch.commands.account", "print a link that lets someone back into an account"),
     "report": ("lanewatch.commands.report", "write this week's email to a file without sending it"),
     **CLIENT_COMMANDS,
     "import": ("lanewatch.commands.importing", "send the history that CI already has"),
@@ -29,6 +30,7 @@ COMMANDS = {
 
 
 def main() -> int:
+    gc.set_threshold(50_000)  # starting up and parsing make many objects and few cycles
     parser = argparse.ArgumentParser(prog="lanewatch", description="Test-results analytics for C++/CUDA projects.")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (module, summary) in COMMANDS.items():

@@ -62,7 +62,7 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
 
 
 def _checked(titles: list[str], name: str) -> list[str]:
-    """A column for people's own notes does no harm. But a mistyped `branch` or `pr` would silently give wrong advice."""
+    """A column for people's notes does no harm. But a mistyped `branch` or `pr` would silently give wrong advice."""
     for title in titles:
         if title in COLUMNS and titles.count(title) > 1:
             raise SourceError(f"{name} has two columns `{title}`.")

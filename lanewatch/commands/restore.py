@@ -9,11 +9,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    with django_ready():
+    with django_ready(migrated=False):
         from lanewatch.stack.dumps import restore
-        from notify.rules.editing import drop_what_waited
 
         restore(arguments.file)
-        drop_what_waited()
     print(f"Restored {arguments.file}")
     return 0

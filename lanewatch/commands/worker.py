@@ -1,7 +1,6 @@
 """`lanewatch worker`: supervises some processes for any job, one for small uploads, and one for outgoing calls."""
 
 import argparse
-import gc
 import logging.config
 import os
 import time
@@ -69,6 +68,5 @@ def _consume(queue: str) -> None:
         app.conf["CELERY_DB_REUSE_MAX"] = 2**31
         task_prerun.connect(lambda **_: close_old_connections(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # about root, which matters with pickle; messages are JSON
-    gc.set_threshold(50_000)  # parsing makes many objects and no cycles
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", *pool, f"--queues={queue}", *quiet])

@@ -16,6 +16,8 @@ from advice.events.quiet import hush
 from lanewatch.errors import CommandError
 from lanewatch.runtime import migrate
 from lanewatch.stack.programs import OLDEST_MAJOR, programs_from
+from notify.codehost.connection import allow_for_restore
+from notify.rules.editing import drop_what_waited
 from results.models import Lane, Project
 from results.sql import rows
 
@@ -57,9 +59,16 @@ def restore(file: Path) -> None:
         _load(file, tools)
     finally:
         migrate()
-    hush(Lane.objects.all())  # the server that was backed up may have told all this, and time has passed since
+    _say_nothing_twice()
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")  # a dump carries no statistics for the planner
+
+
+def _say_nothing_twice() -> None:
+    """The server that was backed up has probably gone on to send and post what was waiting."""
+    hush(Lane.objects.all())
+    drop_what_waited()
+    allow_for_restore()
 
 
 def _refuse_shared_sessions() -> None:
