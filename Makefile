@@ -8,7 +8,7 @@ INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requir
 # uv compiles nothing ahead, so without cached bytecode every process would start several times slower.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo serve test lint gitea bench requirements
+.PHONY: demo serve test test-all lint gitea bench requirements
 
 demo: .venv/.has-app
 	exec $(BIN)/lanewatch serve --demo --port $(PORT)
@@ -17,8 +17,13 @@ serve: .venv/.has-app
 	exec $(BIN)/lanewatch serve --port $(PORT)
 
 # Three at a time even on two cores, since many of the tests wait on a server.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
 test: .venv/.has-test
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m "not slow"
+
+test-all: .venv/.has-test
+	$(PYTEST)
 
 lint: .venv/.has-test .venv/.has-lint
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
@@ -21,12 +21,13 @@ from advice.proofs.outcomes import Proof, ProofState
 from advice.refresh.progress import hurry, not_yet_analysed
 from analytics.changes import Kind
 from api.coverage_findings import ChangeCoverageSerializer
-from api.fields import owners_field, with_owners
+from api.fields import owners_field
 from api.for_ci import CiView, text
 from ingest.unread import unread_uploads
 from results.commits.lookup import find_commit, is_of_commit
 from results.identity.labels import parameters_of
 from results.models import Report
+from results.owners.reading import owners_of
 from results.runs.growing import merge_if_growing
 
 MARKDOWN = {(200, "text/markdown"): str}
@@ -117,11 +118,24 @@ class ReportsQuery(serializers.Serializer[Any]):
     )
 
 
-def _failure_json(judged: Verdict, failure: Failure, parameter: str) -> dict[str, Any]:
+class FailedTests(NamedTuple):
+    """What is said of each failed test, by its id. It is looked up once, however many lanes a commit has."""
+
+    parameters: dict[int, str]
+    owners: dict[int, list[str]]
+
+
+def _failed_tests_in(verdicts: list[Verdict]) -> FailedTests:
+    test_ids = {failure.test_id for judged in verdicts for failure in judged.failures}
+    return FailedTests(parameters_of(test_ids), owners_of(test_ids))
+
+
+def _failure_json(judged: Verdict, failure: Failure, failed: FailedTests) -> dict[str, Any]:
     return {
         "test": failure.name,
         "test_id": failure.test_id,
-        "parameter": parameter,
+        "parameter": failed.parameters[failure.test_id],
+        "owners": failed.owners[failure.test_id],
         "outcome": failure.outcome.label,
         "mark": failure.mark,
         "muted": failure.muted,
@@ -177,11 +191,7 @@ def _hurry_analysis(verdicts: Sequence[Verdict]) -> set[int]:
     return unanalysed
 
 
-def _parameters_in(verdicts: list[Verdict]) -> dict[int, str]:
-    return parameters_of(failure.test_id for judged in verdicts for failure in judged.failures)
-
-
-def _run_json(judged: Verdict, unanalysed: set[int], parameters: dict[int, str]) -> dict[str, Any]:
+def _run_json(judged: Verdict, unanalysed: set[int], failed: FailedTests) -> dict[str, Any]:
     return {
         "verdict": judged.state,
         "note": judged.note,
@@ -191,7 +201,7 @@ def _run_json(judged: Verdict, unanalysed: set[int], parameters: dict[int, str])
         "url": judged.url,
         "analysed": judged.run.id not in unanalysed,
         "counts": judged.counts,
-        "failures": with_owners(_failure_json(judged, one, parameters[one.test_id]) for one in judged.failures),
+        "failures": [_failure_json(judged, one, failed) for one in judged.failures],
         "changes": [_change_json(judged, row) for row in judged.changes.first(MOST_CHANGES_OF_A_KIND)],
         "change_counts": {kind.value: tests for kind, tests in judged.changes.counts.items()},
         "changes_note": judged.changes.note,
@@ -223,7 +233,7 @@ class OfRun(RunVerdictView):
     def get(self, request: Request, **_: str) -> Response:
         """Each failure with its mark, such as new or known flake. Only muted ones let the run pass."""
         judged = self.judged()
-        return Response(_run_json(judged, _hurry_analysis([judged]), _parameters_in([judged])))
+        return Response(_run_json(judged, _hurry_analysis([judged]), _failed_tests_in([judged])))
 
 
 class OfRunInMarkdown(RunVerdictView):
@@ -249,8 +259,8 @@ class OfCommit(CommitVerdictView):
         """By each lane's newest run of it. Six characters of its hash, or of a pull request's head, will do."""
         judged = self.judged()
         unanalysed = _hurry_analysis(judged.runs)
-        parameters = _parameters_in(judged.runs)
-        runs = [_run_json(one, unanalysed, parameters) for one in judged.runs]
+        failed = _failed_tests_in(judged.runs)
+        runs = [_run_json(one, unanalysed, failed) for one in judged.runs]
         changes = {(row["lane"], row["test_id"], row["change"]): row for run in runs for row in run["changes"]}
         proofs = {(row["lane"], row["test"], row["test_id"]): row for run in runs for row in run["proofs"]}
         of_all_runs = {"changes": [*changes.values()], "proofs": [*proofs.values()]}

@@ -12,6 +12,7 @@ SHARED = Path(__file__).parents[3] / "shared"
 INTERMITTENT = {("linux-arm64", "MolPairStyle:e3b"), ("linux-arm64", "MolPairStyle:hybrid_tip4p_long")}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED.exists(), reason="the histories are not beside the checkout")
 def test_no_result_is_lost_and_only_the_intermittent_tests_are_flaky(served):
     api = Api("lammps", served.create_project("lammps", "--public"), served.url)

@@ -37,12 +37,14 @@ def test_the_backtest_holds_advice_against_later_runs_only():
     assert repeatable == {"borne out", "not borne out", "open"}
 
 
+@pytest.mark.slow
 def test_simulated_cures_return_sooner_than_150_passes_and_others_hardly_ever():
     tests = pd.concat(follow(seed, repeats=1) for seed in (50, 51))
     assert tests.loc[tests["cured"], "runs"].fillna(150).median() <= 75
     assert tests.dropna()["cured"].mean() > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not LAMMPS.exists(), reason="the LAMMPS history is not beside the checkout")
 def test_lammps_has_two_flakes_and_its_vanished_tests_are_exclusions():
     lanes, names = read_lanes(LAMMPS)
@@ -56,6 +58,7 @@ def test_lammps_has_two_flakes_and_its_vanished_tests_are_exclusions():
     assert not any(other.findings or other.exclusions for other in said.values())
 
 
+@pytest.mark.slow
 def test_advice_on_simulated_collisions_cascades_and_cases_is_right_and_finds_most():
     """Load from many unrelated tests, and flakes that run out of memory, are left out: docs/advice.md counts them."""
     by_advice, by_collision = collisions.score(collisions.TUNING[:4], range(4))

@@ -1,12 +1,15 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.api import Api
 from tests.reports import gtest_xml
 
 UPLOADERS, RUNS, CASES = 32, 3, 40
 
 
+@pytest.mark.slow
 def test_32_uploaders_send_shards_and_new_names_for_the_same_runs(served):
     api = Api("crowd", served.create_project("crowd"), served.url)
     logged = len(served.log)

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from urllib.error import URLError
 
+import pytest
+
 from tests.api import Api
 from tests.faults.traffic import connect
 from tests.reports import gtest_xml
@@ -21,6 +23,7 @@ with django_ready():
 MOST_UPLOADS = 300
 
 
+@pytest.mark.slow
 def test_a_project_is_deleted_while_its_reports_are_being_read(served):
     api = Api("doomed", served.create_project("doomed"), served.url)
     log_before, runs, statuses = len(served.log), count(), []

@@ -2,15 +2,19 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.api import Api
 
 EXAMPLES = os.environ.get("FUZZ_EXAMPLES", "3")
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(served, tmp_path):
     api = Api("fuzzed", served.create_project("fuzzed"), served.url)
     for day in range(9):
         api.run(day, {"steady": "passed", "broken": "failed", "off": "disabled"})
+    api.settle()
     api.post("quarantine/", lane=None, test="steady", reason="flaky")
     api.settle()
     # Real names take the requests past the lookups, to the code behind them.

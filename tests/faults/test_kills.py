@@ -4,6 +4,7 @@ import pytest
 
 from tests.api import Api
 from tests.faults.traffic import assert_each_stored_once, uploading
+from tests.marks import slow
 from tests.reports import gtest_xml
 from tests.served import Served, wait_until
 
@@ -27,7 +28,7 @@ def stack(tmp_path_factory):
         yield served, Api("faults", served.create_project("faults"), served.url)
 
 
-@pytest.mark.parametrize("victim", ["web", "worker", "postgres", "serve", "group"])
+@pytest.mark.parametrize("victim", ["worker", "postgres", *slow("web", "serve", "group")])
 def test_every_acknowledged_upload_is_stored_once(stack, victim):
     served, api = stack
     with uploading(api, victim) as acknowledged:
@@ -43,6 +44,7 @@ def test_every_acknowledged_upload_is_stored_once(stack, victim):
     assert_each_stored_once(api, victim, acknowledged)
 
 
+@pytest.mark.slow
 def test_a_report_that_kills_every_worker_is_refused_and_blocks_no_other(stack):
     _, api = stack
     with uploading(api, "bystander") as acknowledged:

@@ -66,6 +66,7 @@ def open_sessions(url):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
 def test_nothing_is_left_in_a_session(served, tmp_path):
     with pgbouncer(served, tmp_path) as url, Served(env={"DATABASE_URL": url}) as site:

@@ -43,6 +43,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_refuses_uploads_and_loses_none(small_disk):
     with Served(home=small_disk / "home") as served:
         api = Api("faults", served.create_project("faults"), served.url)

@@ -52,6 +52,7 @@ def test_a_binary_is_known_by_the_runtime_that_it_links(tmp_path):
     assert describe_binary(str(tmp_path / "main")).cuda == "12.4"
 
 
+@pytest.mark.slow
 @needs_nvcc
 def test_a_real_cuda_build_and_binary_name_their_toolkit(tmp_path):
     (tmp_path / "kernel.cu").write_text("__global__ void kernel() {}\nint main() { kernel<<<1, 1>>>(); }")

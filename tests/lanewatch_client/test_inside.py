@@ -39,8 +39,9 @@ def test_cases_are_results_and_can_be_skipped_and_tried(job, entry):
     assert (job.results["Ring.First"], job.last_run["counts"]) == ("disabled", {"passed": 6, "disabled": 3})
 
     assert job("trial", "--repeats", 2, *CTEST, CRASH="tile 32").code == 0
-    assert sorted(job.ran) == ["Ring.First", "Ring.First", "tile 32"]
-    assert job.results == {"Ring.First": "passed", "Sizes/Tile.Even/1": "crashed"}
+    disabled = "Gemm.DISABLED_Fp8"  # is tried too, if the lane was analysed before it was retired
+    assert sorted(name for name in job.ran if name != disabled) == ["Ring.First", "Ring.First", "tile 32"]
+    assert (job.results["Ring.First"], job.results["Sizes/Tile.Even/1"]) == ("passed", "crashed")
 
 
 def test_a_muted_case_excuses_its_entry_and_nothing_else(job, entry):

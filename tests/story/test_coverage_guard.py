@@ -1,3 +1,5 @@
+import pytest
+
 from tests.story.reading import advice
 
 CTEST = ("ctest", "--", "--test-dir", "build")
@@ -5,6 +7,7 @@ POOL = "test_pool_op"
 GUARD = "if(WITH_COVERAGE)\n  list(REMOVE_ITEM OPERATORS pool)\nendif()\n"
 
 
+@pytest.mark.slow
 def test_a_case_dropped_from_the_coverage_build_is_proved_and_brought_back(api, checkout, ci):
     def change_guards(guards):
         (checkout.folder / "guards.cmake").write_text(guards)

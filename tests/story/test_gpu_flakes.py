@@ -17,6 +17,7 @@ def built(tmp_path_factory):
     return Checkout(tmp_path_factory.mktemp("story") / "imaging")
 
 
+@pytest.mark.slow
 def test_a_cascade_a_collision_and_a_flaky_case_each_get_their_own_remedy(api, checkout, ci):
     nights = count()
 

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.lanewatch_client.tools import download_client
 from tests.story.forge import Actions, Forge
 from tests.story.reading import advice
@@ -17,6 +19,7 @@ POOL, FFT, RING = "test_pool_op", "Fft.RoundTrip", "Allreduce.Ring"
 MANAGE = Path(__file__).parents[2] / "manage.py"
 
 
+@pytest.mark.slow
 def test_a_week_of_pull_requests(served, api, tmp_path):
     forge = Forge(tmp_path / "solver")
     ci = Actions(forge, api, download_client(served, tmp_path), tmp_path / "ci")

@@ -12,6 +12,7 @@ import pytest
 from lanewatch.stack.cluster import Cluster
 from lanewatch.stack.programs import programs
 from tests.api import Api
+from tests.marks import slow
 from tests.served import Served
 from tests.upgrade.access import Person, database_address, submit_to_cdash
 from tests.upgrade.answers import ask, differences
@@ -47,7 +48,7 @@ def recording(request):
     return request.param
 
 
-@pytest.fixture(scope="module", params=[in_place, from_backup])
+@pytest.fixture(scope="module", params=[from_backup, *slow(in_place)])
 def upgraded(request, recording):
     with closing(Served(env=SETTINGS)) as served:
         request.param(served, recording.backup)

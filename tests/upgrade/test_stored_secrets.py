@@ -24,6 +24,7 @@ def readable(backup):
     return b"\n".join([dump, *unpacked]).decode(errors="replace")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda recording: recording.name)
 def test_no_answer_page_or_backup_gives_them_away(recording, tmp_path):
     secrets = recording.credentials["leaked"]

@@ -13,6 +13,7 @@ from tests.reports import ONE_OF_EACH
 from tests.served import LANEWATCH, Served, free_port, wait_until
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis is not installed")
 def test_uploads_outlast_a_missing_broker_and_two_workers_store_each_once(tmp_path):
     cluster, redis_port = Cluster(tmp_path), free_port()

@@ -60,6 +60,7 @@ def proxied(tmp_path_factory):
                 nginx.terminate()
 
 
+@pytest.mark.slow
 def test_the_downloaded_client_uploads_and_is_given_https_links(proxied, tmp_path):
     stack, address = proxied
     token = stack.create_project("client")
@@ -77,6 +78,7 @@ def test_the_downloaded_client_uploads_and_is_given_https_links(proxied, tmp_pat
     assert api.commits() == ["abc1", "abc2"]
 
 
+@pytest.mark.slow
 def test_the_first_account_is_made_in_a_browser_with_secure_cookies(proxied, browser):
     stack, address = proxied
     link = wait_until(lambda: re.search(rf"{address}/\w\S+", stack.log))[0]
