@@ -5,6 +5,7 @@ from django.db.models import ForeignObjectRel, Model
 from django.utils import timezone
 
 from ingest.models import Upload
+from ingest.signals import tell_of_refusals
 from results.models import Commit, Lane, Name, NameList, Output, Project, Run, SourceLayout, Test
 from results.projects.lanes import void_analyses
 from results.runs.deleting import delete_lane, delete_report
@@ -28,6 +29,7 @@ def delete_upload(upload: Upload, actor: str) -> None:
         delete_report(upload.report, actor)
     else:
         upload.delete()
+        tell_of_refusals([upload])
 
 
 @transaction.atomic

@@ -13,6 +13,7 @@ from ingest.formats.records import RefusedError
 from ingest.formats.secrets import without_credentials
 from ingest.incoming import incoming_report
 from ingest.models import Upload
+from ingest.signals import tell_of_refusals
 from ingest.staging import staged_content
 from results.coverage.lines import Coverage
 from results.coverage.storing import NoOwnFilesError, store_coverage
@@ -90,6 +91,7 @@ def _process(uploads: Sequence[Upload], first_chunks: dict[int, memoryview | Non
         except NoOwnFilesError:
             upload.state, upload.error = Upload.State.REFUSED, NO_OWN_FILES
     _settle(uploads)
+    tell_of_refusals(uploads)
 
 
 def _note(upload: Upload, stored: Stored) -> None:

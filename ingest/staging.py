@@ -18,6 +18,7 @@ from ingest.formats.records import RefusedError
 from ingest.formats.streams import inflated
 from ingest.models import Import, Upload, UploadChunk
 from ingest.parameters import UploadParameters
+from ingest.signals import tell_of_refusals
 from results.models import Project
 from results.signals import work_waiting
 from results.sql import rows
@@ -78,6 +79,7 @@ def stage_all(
             _enter_intake(project, of_import)
             Upload.objects.bulk_create(uploads)
             _store_chunks(uploads, lengths, spool)
+    tell_of_refusals(uploads)
     _call_a_worker(uploads)
     return uploads
 

@@ -24,6 +24,9 @@ hosts_reported = Signal()
 # Tests of a `project_id` may have other owners than before. advice.receivers listens.
 owners_changed = Signal()
 
+# Something was decided in a `project_id` that its verdicts may depend on, such as a quarantine or a setting.
+decided = Signal()
+
 
 def wake_workers() -> None:
     """Tells a worker that there is work, once the present transaction commits."""

@@ -38,7 +38,8 @@ NOT_FOR_SORTING = frozenset({"owner", "created_by", "actor", "host"})  # the ord
 
 ADDRESS = re.compile(r"(?<![\w.+%'-])[\w.+%'-]++@[^\W_][\w-]*+(?:\.[\w-]++)*+")
 # A text that was cut to fit can end in the first part of an address or a host, which nothing else would recognise.
-CUT_WORD = re.compile(r"(?<!\S)([^\s…]++)…(?!\S)")
+# A backtick is no part of the word: in Markdown it keeps what follows from being a mention or a link.
+CUT_WORD = re.compile(r"(?<![^\s`])([^\s…`]++)…(?!\S)")
 ELLIPSIS = "…"
 
 

@@ -6,7 +6,7 @@ at many of them at a time.
 
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -20,6 +20,7 @@ from advice.gating.status import STILL_READING, Status, statuses_of
 from advice.gating.unread import FindUnread
 from advice.models import Event, EventKind, UnsettledRun
 from advice.refresh.progress import not_yet_analysed
+from advice.signals import runs_unfinished
 from results.arrays import digest_of
 from results.identity.runner_names import runner_names
 from results.models import Lane, Report, Run
@@ -30,9 +31,12 @@ from results.sql import Lock, is_passing_trouble, rows, try_lock
 RUNS_A_TURN = 200
 NAMED_FAILURES = 3
 SOON = timedelta(seconds=5)
-# A run with one of these gaps says that more is to come. It is finished as it stands if nothing does for this long.
+# A run with one of these gaps says that more is to come. It is finished as it stands if nothing does for this long,
+# beyond the time that its lane's tests take: the client lists a job's tests before it runs them.
 AWAITED_GAPS = (Run.Gap.MISSING_SHARD, Run.Gap.UNANSWERED, Run.Gap.NO_RESULTS)
 PATIENCE = timedelta(hours=1)
+LONGEST_JOB = timedelta(hours=6)  # as on GitHub Actions
+RUNS_TIMED = 50
 
 QUEUE_ARRIVALS = """
     WITH arrived AS (
@@ -87,17 +91,21 @@ def _look_at(runs: Sequence[Run], find_unread: FindUnread) -> None:
         return
     now, unanalysed = timezone.now(), not_yet_analysed(runs)
     last_report_at = dict(Report.objects.filter(run__in=runs).values_list("run").annotate(Max("received_at")))
-    settled, later = [], []
+    settled, later, unfinished = [], [], []
     for status in statuses_of(runs[0].project, runs, find_unread):
         run = status.run
         if run.id in unanalysed or STILL_READING in status.note:
             later.append(UnsettledRun(run=run, look_at=now + SOON))
-        elif run.gap in AWAITED_GAPS and not run.fault and _may_yet_grow(run, last_report_at[run.id], now):
-            later.append(UnsettledRun(run=run, look_at=last_report_at[run.id] + PATIENCE))
+        elif (until := _awaited_until(run, last_report_at)) and now < until:
+            later.append(UnsettledRun(run=run, look_at=until))
+            if Arrival(run, last_report_at[run.id]).is_news(run.lane):
+                unfinished.append(run)
         elif run.gap != Run.Gap.ONLY_COVERAGE:
             settled.append(status)
     UnsettledRun.objects.filter(run__in=runs).delete()
     UnsettledRun.objects.bulk_create(later)
+    if unfinished:
+        runs_unfinished.send(None, project_id=runs[0].project_id, runs=unfinished)
 
     told = Event.objects.filter(run__in=[status.run for status in settled]).order_by("id")
     last_digest = dict(told.values_list("run", "verdict_digest"))
@@ -123,8 +131,12 @@ def _look_at(runs: Sequence[Run], find_unread: FindUnread) -> None:
     write_events(runs[0].project_id, events)
 
 
-def _may_yet_grow(run: Run, last_report_at: datetime, now: datetime) -> bool:
-    return not run.imported and now < last_report_at + PATIENCE
+def _awaited_until(run: Run, last_report_at: Mapping[int, datetime]) -> datetime | None:
+    """None if nothing says that more of it is to come."""
+    if run.gap not in AWAITED_GAPS or run.fault or run.imported:
+        return None
+    lately = run.lane.runs.order_by("-started").values_list("seconds", flat=True)[:RUNS_TIMED]
+    return last_report_at[run.id] + PATIENCE + min(timedelta(seconds=max(lately, default=0)), LONGEST_JOB)
 
 
 def _digest(status: Status, failing: Sequence[int]) -> int:

@@ -21,7 +21,7 @@ from advice.proofs.outcomes import Proof, disproof, proofs_in, unmatched
 from advice.proofs.tasks import set_tasks
 from analytics.outcomes import Outcome
 from results.commits.hashes import may_be_same
-from results.commits.lookup import find_commit
+from results.commits.lookup import FoundCommit, find_commit
 from results.models import Project, Report, Run
 from results.runs.attempts import merge
 from results.runs.endings import Endings
@@ -100,25 +100,33 @@ def of_reports(run: Run, reports: Sequence[Report]) -> Verdict:
     return Verdict(run, state, note, counts, failures, changes, proofs)
 
 
-def of_commit(project: Project, commit: str, find_unread: FindUnread) -> CommitVerdict:
-    """The worst of its lanes' verdicts. `commit` is any spelling of a tested hash, or of a pull request's head."""
-    runs = runs_to_judge(project, find_commit(project, commit))
+def of_commit(project: Project, commit: str, find_unread: FindUnread, merges: Sequence[str] = ()) -> CommitVerdict:
+    """The worst of its lanes' verdicts. `commit` is any spelling of a tested hash, or of a pull request's head.
+
+    `merges` are commits that CI made of that head, and whose runs do not say so.
+    """
+    runs = runs_to_judge(project, _with_merges(find_commit(project, commit), merges))
     unread = find_unread(project, {commit, *(run.commit for run in runs)}, {run.key for run in runs})
     # Read again, or an upload that was stored in between would be neither unread nor in a run.
     found = find_commit(project, commit)
-    runs = runs_to_judge(project, found)
+    runs = runs_to_judge(project, _with_merges(found, merges))
     active = [run for run in runs if not run.lane.retired]
     changes, proofs = _changes_in(active), _proofs_in(active)
     verdicts = _with_marks(standing_among(statuses_given(active, unread)), changes, proofs)
     states = {verdict.state for verdict in verdicts}
     for upload in unread:
-        if not upload.trial and (may_be_same(commit, upload.commit) or may_be_same(commit, upload.pr_head)):
+        names_it = may_be_same(commit, upload.commit) or may_be_same(commit, upload.pr_head) or upload.commit in merges
+        if names_it and not upload.trial:
             if upload.pending:
                 states.add(State.PENDING)
             elif not upload.is_superseded and not any(map(upload.is_for, runs)):
                 states.add(State.INCOMPLETE)
     verdicts.sort(key=lambda verdict: (verdict.state.rank, verdict.run.lane.name))
     return CommitVerdict(found.hash, min(states, key=lambda state: state.rank, default=State.INCOMPLETE), verdicts)
+
+
+def _with_merges(head: FoundCommit, merges: Sequence[str]) -> FoundCommit:
+    return head._replace(spellings=[*head.spellings, *merges])
 
 
 def _changes_in(runs: Sequence[Run]) -> dict[int, Changes]:

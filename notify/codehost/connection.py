@@ -33,10 +33,16 @@ def check(settings: CodeHost) -> str:
 
 def save(settings: CodeHost, actor: str, changes: str) -> None:
     """Call it in a transaction."""
+    before = code_host_of(settings.project)
+    is_new_place = not before or before.place != settings.place
     settings.saved_at = timezone.now()
     settings.save()
     record(settings.project, actor, Verb.CHANGED_CODE_HOST, changes)
     try_again_now(settings.project)
+    if is_new_place:
+        # It may be the same repository at a new address, and problems may have ended while it was disconnected.
+        tickets = Ticket.objects.filter(project=settings.project).exclude(subjects=None)
+        tickets.exclude(state=Ticket.State.CLOSED).update(due_at=timezone.now())
     _hide_from_visitors(settings)
 
 
@@ -57,7 +63,7 @@ def disconnect(project: Project, actor: str) -> None:
 def allow_for_restore() -> None:
     """The server that was backed up may have gone on to post what was waiting, and newer verdicts too."""
     Ticket.objects.filter(first_tried_at=None).update(first_tried_at=F("asked_at"))
-    PullRequestPost.objects.update(due_at=None, status="")
+    PullRequestPost.objects.update(due_at=None, posted_digest=None, status="")
 
 
 def _hide_from_visitors(settings: CodeHost) -> None:

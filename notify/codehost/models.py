@@ -1,6 +1,6 @@
 """A project's code host, and what is written there. The tables and migrations belong to the `dashboards` app."""
 
-import secrets
+from datetime import timedelta
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -11,6 +11,9 @@ from ingest.formats.secrets import HIDDEN
 from notify.codehost.hosts.interface import Use
 from notify.outgoing.encryption import EncryptedField
 from results.models import Project
+
+# The host is asked once more this long after a report, since it may be slow to know of a push or a pipeline.
+LAST_LOOK_AFTER = timedelta(minutes=10)
 
 
 class CodeHost(models.Model):
@@ -85,10 +88,20 @@ class PullRequestPost(Chore):
     """The comment on a pull request, and the status of its head."""
 
     number = models.IntegerField()
-    head = models.CharField(max_length=200, blank=True)  # when it was last looked at
+    reported_at = models.DateTimeField(default=timezone.now)  # of its newest report
+
+    # As of the last look.
+    head = models.CharField(max_length=200, blank=True)
+    merges = ArrayField(models.TextField(), default=list)  # of the head, whose runs do not name it
+    answered_at = models.DateTimeField(null=True)  # when the host was brought up to date; None while it is pending
+    is_clean = models.BooleanField(default=False)  # no decision has a bearing on its verdict
+
+    # What the host has.
+    posted_head = models.CharField(max_length=200, blank=True)
+    posted_digest = models.BigIntegerField(null=True)  # of the status and the comment; None if that is in doubt
     comment_id = models.BigIntegerField(null=True)
-    status = models.TextField(blank=True)  # the last one that was set, with its place and commit
-    reported_at = models.DateTimeField(default=timezone.now)  # of its newest run
+    status_target = models.TextField(blank=True)  # the repository, commit and pipeline
+    status = models.TextField(blank=True)
 
     class Meta:
         app_label = "dashboards"
@@ -96,6 +109,11 @@ class PullRequestPost(Chore):
 
     def __str__(self) -> str:
         return f"Pull request {self.number}"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that its reports call for has been done."""
+        return self.answered_at is not None and self.answered_at >= self.reported_at + LAST_LOOK_AFTER
 
 
 class Ticket(Chore):
@@ -107,7 +125,7 @@ class Ticket(Chore):
         CLOSED_BY_HAND = "closed-by-hand"
         DELETED = "deleted"
 
-    key = models.CharField(max_length=64, default=secrets.token_hex)  # in its text, to find it again after a crash
+    key = models.CharField(max_length=64)  # in its text; see tickets.sections
     state = models.CharField(max_length=20, choices=State.choices, default=State.WAITING)
     asked_by = models.CharField(max_length=200)
     asked_at = models.DateTimeField(default=timezone.now)

@@ -11,7 +11,7 @@ from notify.codehost.hosts.connecting import connected
 from notify.codehost.hosts.errors import HostError, UnavailableError
 from notify.codehost.hosts.interface import Host
 from notify.codehost.models import CodeHost, PullRequestPost, Ticket
-from notify.codehost.pull_requests import update_pull_request
+from notify.codehost.pulls.updating import update_pull_request
 from notify.codehost.tickets.updating import update_ticket
 from results.sql import Lock, is_passing_trouble, lasting_locks
 
@@ -59,12 +59,12 @@ def _work_for_a_stint(settings: CodeHost) -> None:
 
 
 def _next_chore(settings: CodeHost) -> PullRequestPost | Ticket | None:
-    """Pull requests go first, since somebody waits for those."""
+    """Pull requests go first, and of those the last to be reported on, since somebody waits for that."""
     now = timezone.now()
     is_due = Q(project=settings.pk, due_at__lte=now, not_before__lte=now)
-    if post := PullRequestPost.objects.filter(is_due).order_by("due_at").first():
+    if post := PullRequestPost.objects.filter(is_due).order_by("-reported_at").first():
         return post
-    tickets = Ticket.objects.filter(is_due, place__in=(settings.place, "")).order_by("due_at", "id")
+    tickets = Ticket.objects.filter(is_due).order_by("due_at", "id")
     ticket = tickets.first() if settings.opens_tickets else None
     if ticket and not ticket.number:
         just_opened = Ticket.objects.filter(project=settings.pk, opened_at__gt=now - NEW_TICKETS_SPAN)

@@ -7,7 +7,7 @@ from typing import Any
 
 from results.models import Decision, Lane, Project
 from results.projects.lanes import mark_stale
-from results.signals import wake_workers
+from results.signals import decided, wake_workers
 from results.sql import project_lock
 
 AUTOMATIC = "Lanewatch (automatic)"  # the actor of what no one asked for
@@ -74,6 +74,7 @@ def recorded_change(project: Project, lane: Lane | None, actor: str) -> Iterator
         if decisions:
             Decision.objects.bulk_create(decisions)
             mark_stale(project.lanes.filter(id=lane.id) if lane else project.lanes.all())
+            decided.send(None, project_id=project.id)
             wake_workers()
 
 

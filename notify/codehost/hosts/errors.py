@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from http import HTTPStatus
 
 from advice.markdown_text import printable
+from notify.channels.failures import retry_after
 
 LONGEST_QUOTE = 300
-UNSTATED_WAIT_SECONDS = 60  # GitHub's advice for a rate limit that names no time
 REDIRECTS = (301, 302, 303, 307, 308)
 NOT_THIS_API = "The address does not answer as that kind of code host does. Check the address and the kind."
 REDIRECTED = "The address redirects elsewhere, and the token is not sent there. Give the address that it leads to."
@@ -27,6 +27,10 @@ class ForbiddenError(HostError):
     pass
 
 
+class InvalidError(HostError):
+    """The request itself is wrong."""
+
+
 class UnavailableError(HostError):
     """No request will succeed for now. `wait` is in seconds, where the host has named a time."""
 
@@ -42,7 +46,7 @@ def error_of(status: int, headers: Mapping[str, str], message: str) -> HostError
     answer = f"It answered {status}: {quote}." if quote else f"It answered {status}."
     is_limited = "rate limit" in message.lower() or "retry-after" in headers  # GitHub may say so with a 403
     if status == HTTPStatus.TOO_MANY_REQUESTS or (status == HTTPStatus.FORBIDDEN and is_limited):
-        return UnavailableError("The code host's rate limit is used up.", _wait(headers) or UNSTATED_WAIT_SECONDS)
+        return UnavailableError("The code host's rate limit is used up.", _wait(headers))
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
         return UnavailableError(f"The code host has a fault. {answer}", _wait(headers))
     if status in REDIRECTS:
@@ -53,7 +57,8 @@ def error_of(status: int, headers: Mapping[str, str], message: str) -> HostError
         return ForbiddenError(f"The token lacks a permission. {answer}")
     if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
         return MissingError(f"The code host does not have it, or hides it from this token. {answer}")
-    return HostError(f"The code host refused it. {answer}")
+    is_invalid = status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+    return (InvalidError if is_invalid else HostError)(f"The code host refused it. {answer}")
 
 
 @contextmanager
@@ -83,6 +88,7 @@ def no_such_repository(repository: str, account: str) -> str:
 
 def _wait(headers: Mapping[str, str]) -> float:
     """Until the later of the times that the answer names."""
-    after, resets_at = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    after = retry_after(headers.get("retry-after", "")).total_seconds()
+    resets_at = headers.get("x-ratelimit-reset", "")
     is_used_up = headers.get("x-ratelimit-remaining") == "0" and resets_at.isdecimal()
-    return max(float(after) if after.isdecimal() else 0, float(resets_at) - time.time() if is_used_up else 0)
+    return max(after, float(resets_at) - time.time() if is_used_up else 0)

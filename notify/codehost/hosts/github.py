@@ -1,8 +1,9 @@
 """GitHub and GitHub Enterprise, through PyGithub."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
@@ -14,15 +15,15 @@ from urllib3 import Retry
 
 from advice.gating.status import State
 from notify.codehost.hosts import errors
-from notify.codehost.hosts.errors import HostError, UnavailableError
+from notify.codehost.hosts.errors import UnavailableError
 from notify.codehost.hosts.interface import (
     PAGE_SIZE,
-    STATUS_NAME,
     TIMEOUT_SECONDS,
     Comment,
     Issue,
     PullRequest,
     Status,
+    StatusTarget,
     Use,
 )
 
@@ -96,28 +97,24 @@ class GitHub:
         for use in uses:
             path, permission = self.PROBES[use]
             try:
-                with translated():
+                with suppress(errors.InvalidError), translated():
                     self.client.requester.requestJsonAndCheck("POST", f"{self.repository.url}/{path}", input=INVALID)
             except (errors.ForbiddenError, errors.MissingError) as error:
                 raise errors.lacking(self.account, use, permission) from error
-            except UnavailableError:
-                raise
-            except HostError:
-                continue
 
     @translated()
     def pull_request(self, number: int) -> PullRequest:
         pull = self.repository.get_pull(number)
-        return PullRequest(number, pull.head.sha, pull.state == "open")
+        return PullRequest(number, pull.head.sha, pull.state == "open", StatusTarget(pull.head.sha))
 
     @translated()
     def parents(self, commit: str) -> list[str]:
         return [parent.sha for parent in self.repository.get_git_commit(commit).parents]
 
     @translated()
-    def set_status(self, pull: PullRequest, status: Status) -> None:
-        commit = self.repository.get_commit(pull.head)
-        commit.create_status(STATES[status.state], status.url, status.description, STATUS_NAME)
+    def set_status(self, target: StatusTarget, status: Status) -> None:
+        commit = self.repository.get_commit(target.commit)
+        commit.create_status(STATES[status.state], status.url, status.description, status.name)
 
     @translated()
     def comment(self, pull: PullRequest, comment_id: int) -> Comment:
@@ -145,6 +142,11 @@ class GitHub:
         with translated():
             yield from map(issue_of, self.repository.get_issues(state="all", creator=self.account, since=changed_since))
 
+    @cached_property
+    def own_open_issues(self) -> list[Issue]:
+        with translated():
+            return list(map(issue_of, self.repository.get_issues(state="open", creator=self.account)))
+
     @translated()
     def open_issue(self, title: str, body: str) -> Issue:
         return issue_of(self.repository.create_issue(title, body))
@@ -152,7 +154,11 @@ class GitHub:
     @translated()
     def edit_issue(self, number: int, *, body: str | None, is_open: bool | None) -> None:
         state = NotSet if is_open is None else ("open" if is_open else "closed")
-        self.repository.get_issue(number).edit(body=NotSet if body is None else body, state=state)
+        self._editable_issue(number).edit(body=NotSet if body is None else body, state=state)
+
+    def _editable_issue(self, number: int) -> GitHubIssue:
+        """It is fetched to learn its address, which is another if somebody has transferred it."""
+        return self.repository.get_issue(number).complete()
 
 
 def issue_of(issue: GitHubIssue) -> Issue:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any, cast
 
 import gitlab
@@ -12,15 +13,15 @@ from gitlab.v4.objects import ProjectIssue, ProjectMergeRequestNoteManager
 
 from advice.gating.status import State
 from notify.codehost.hosts import errors
-from notify.codehost.hosts.errors import HostError, MissingError, UnavailableError
+from notify.codehost.hosts.errors import MissingError, UnavailableError
 from notify.codehost.hosts.interface import (
     PAGE_SIZE,
-    STATUS_NAME,
     TIMEOUT_SECONDS,
     Comment,
     Issue,
     PullRequest,
     Status,
+    StatusTarget,
     Use,
 )
 
@@ -30,7 +31,10 @@ LEAST_ROLES = {
     Use.STATUSES: AccessLevel.DEVELOPER,
     Use.TICKETS: AccessLevel.REPORTER,
 }
-ALREADY_SO = "Cannot transition status"  # GitLab's refusal to make a pending status pending
+HARMLESS_REFUSALS = (
+    "Cannot transition status",  # from pending to pending
+    "state does not have a valid value",  # older versions have no skipped status
+)
 
 
 class _Session(requests.Session):
@@ -92,21 +96,46 @@ class GitLab:
 
     def pull_request(self, number: int) -> PullRequest:
         found = self.project.mergerequests.get(number)
-        fork = found.source_project_id if found.source_project_id != self.repository_id else None
-        return PullRequest(number, found.sha or "", found.state in ("opened", "locked"), fork)
+        head, is_open = found.sha or "", found.state in ("opened", "locked")
+        if pipeline := found.attributes.get("head_pipeline"):
+            return PullRequest(number, head, is_open, self._target_in(pipeline, head))
+        return PullRequest(number, head, is_open, StatusTarget(head, found.source_project_id))
+
+    def _target_in(self, pipeline: dict[str, Any], head: str) -> StatusTarget | None:
+        """A status joins the merge request's own pipeline, once that is one of the head or of a merge of it.
+
+        On a commit with no pipeline, GitLab would make one of the status alone, and take that for the merge request's.
+        A success would then let a merge request through whose jobs had failed.
+        """
+        target = StatusTarget(pipeline["sha"], pipeline["project_id"], pipeline["id"], pipeline["ref"])
+        with suppress(MissingError):
+            if target.commit == head or head in self.parents(target.commit)[1:]:
+                return target
+        return None
 
     def parents(self, commit: str) -> list[str]:
         return list(self.project.commits.get(commit).parent_ids)
 
-    def set_status(self, pull: PullRequest, status: Status) -> None:
-        """It names no branch, so GitLab adds it to the commit's newest pipeline. A fork's is in the fork."""
-        project = self.client.projects.get(pull.fork, lazy=True) if pull.fork else self.project
-        fields = {"state": STATES[status.state], "description": status.description, "target_url": status.url}
+    def set_status(self, target: StatusTarget, status: Status) -> None:
+        project = self.client.projects.get(target.repository_id or self.repository_id, lazy=True)
+        fields: dict[str, object] = {
+            "name": status.name,
+            "state": STATES[status.state],
+            "description": status.description,
+            "target_url": status.url,
+        }
+        if target.pipeline:
+            fields |= {"pipeline_id": target.pipeline, "ref": target.ref}
+            if status.only_known_failures:
+                # A failed status would fail the pipeline, and so overrule jobs that run with `--fail-on new`.
+                fields["state"] = "skipped"
         try:
-            project.commits.get(pull.head, lazy=True).statuses.create(fields | {"name": STATUS_NAME})
-        except HostError as error:
-            is_anothers_fork = pull.fork and isinstance(error, errors.ForbiddenError | MissingError)
-            if not is_anothers_fork and ALREADY_SO not in str(error):
+            project.commits.get(target.commit, lazy=True).statuses.create(fields)
+        except (errors.ForbiddenError, MissingError):
+            if project.id == self.repository_id:  # in somebody's fork, that is to be expected
+                raise
+        except errors.InvalidError as error:
+            if not any(refusal in str(error) for refusal in HARMLESS_REFUSALS):
                 raise
 
     def comment(self, pull: PullRequest, comment_id: int) -> Comment:
@@ -129,6 +158,10 @@ class GitLab:
     def own_issues(self, changed_since: datetime) -> Iterator[Issue]:
         since = changed_since.isoformat(timespec="seconds")
         return map(_issue_of, self.project.issues.list(iterator=True, author_id=self.user["id"], updated_after=since))
+
+    @cached_property
+    def own_open_issues(self) -> list[Issue]:
+        return list(map(_issue_of, self.project.issues.list(iterator=True, author_id=self.user["id"], state="opened")))
 
     def open_issue(self, title: str, body: str) -> Issue:
         return _issue_of(self.project.issues.create({"title": title, "description": body}))

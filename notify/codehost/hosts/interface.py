@@ -9,7 +9,6 @@ from advice.gating.status import State
 
 TIMEOUT_SECONDS = 15
 PAGE_SIZE = 100
-STATUS_NAME = "lanewatch"
 
 
 class Use(StrEnum):
@@ -20,11 +19,20 @@ class Use(StrEnum):
     TICKETS = "open tickets"
 
 
+class StatusTarget(NamedTuple):
+    """Where a status goes. Only GitLab needs more than the commit."""
+
+    commit: str
+    repository_id: int | None = None  # a fork's, perhaps
+    pipeline: int | None = None
+    ref: str = ""  # the pipeline's
+
+
 class PullRequest(NamedTuple):
     number: int
     head: str
     is_open: bool
-    fork: int | None = None  # the id of the repository that has the head, if the host needs it
+    status_target: StatusTarget | None  # None: for now there is no safe place for one
 
 
 class Comment(NamedTuple):
@@ -40,9 +48,11 @@ class Issue(NamedTuple):
 
 
 class Status(NamedTuple):
+    name: str
     state: State
     description: str  # GitHub takes 140 characters
     url: str
+    only_known_failures: bool  # it has failed for nothing that the change brought
 
 
 class Host(Protocol):
@@ -58,7 +68,7 @@ class Host(Protocol):
 
     def parents(self, commit: str) -> list[str]: ...
 
-    def set_status(self, pull: PullRequest, status: Status) -> None: ...
+    def set_status(self, target: StatusTarget, status: Status) -> None: ...
 
     def comment(self, pull: PullRequest, comment_id: int) -> Comment: ...
 
@@ -73,6 +83,10 @@ class Host(Protocol):
 
     def own_issues(self, changed_since: datetime) -> Iterator[Issue]:
         """Those that this account opened, closed ones too."""
+
+    @property
+    def own_open_issues(self) -> list[Issue]:
+        """As they were when this was first read."""
 
     def open_issue(self, title: str, body: str) -> Issue: ...
 

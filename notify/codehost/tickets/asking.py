@@ -7,6 +7,7 @@ from analytics.conclusions import How
 from analytics.wording import count
 from notify.codehost.connection import code_host_of
 from notify.codehost.models import Ticket, TicketSubject
+from notify.codehost.tickets.sections import new_key
 from results.models import Project
 from results.projects.record import AUTOMATIC, Verb, record
 from results.sql import project_lock
@@ -34,7 +35,8 @@ def ask_for_ticket(project: Project, problem_ids: Collection[int], actor: str) -
         if lacking := list(problems.filter(closed_at=None).exclude(id__in=standing).values_list("id", flat=True)):
             Ticket.objects.filter(subjects__problem__in=lacking).update(due_at=None)  # the lost ones, which it replaces
             TicketSubject.objects.filter(problem__in=lacking).delete()
-            ticket = Ticket.objects.create(project=project, asked_by=actor)
+            key = new_key(project.slug, problems.get(id=min(lacking)))
+            ticket = Ticket.objects.create(project=project, asked_by=actor, key=key)
             TicketSubject.objects.bulk_create(TicketSubject(problem_id=problem, ticket=ticket) for problem in lacking)
             more = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
             record(project, actor, Verb.ASKED_FOR_TICKET, f"For problem {min(lacking)}{more}")
@@ -56,7 +58,8 @@ def ask_for_quarantines(project: Project, problem_ids: Collection[int]) -> None:
     )
     lacking = sorted(set(unattended.values_list("problem", flat=True)) - tickets_of(problem_ids).keys())
     if lacking:
-        tickets = Ticket.objects.bulk_create(Ticket(project=project, asked_by=AUTOMATIC) for _ in lacking)
+        keys = [new_key(project.slug, problem) for problem in project.problems.filter(id__in=lacking).order_by("id")]
+        tickets = Ticket.objects.bulk_create(Ticket(project=project, asked_by=AUTOMATIC, key=key) for key in keys)
         TicketSubject.objects.bulk_create(
             TicketSubject(problem_id=problem, ticket=ticket) for problem, ticket in zip(lacking, tickets, strict=True)
         )

@@ -1,12 +1,29 @@
 """Lanewatch's own part of a ticket's text, which stands between two hidden marks.
 
-The second mark holds a digest of that part. So the text itself shows whether a person has edited it.
+The first mark holds the ticket's key, by which it is found again after a crash. A key begins with a digest of the
+problem's topic, so that it can be found even by a restored backup that has never heard of it.
+
+The second mark holds a digest of the part between. So the text itself shows whether a person has edited it.
 """
 
 import hashlib
 import re
+import secrets
+
+from advice.models import Problem
 
 DIGEST_LENGTH = 16
+
+
+def new_key(slug: str, problem: Problem) -> str:
+    return f"{_digest(f'{slug} {problem.kind} {problem.subject}')}-{secrets.token_hex(DIGEST_LENGTH // 2)}"
+
+
+def key_of_the_same_topic(body: str, key: str) -> str | None:
+    """The key in this text, if it begins as the given one does."""
+    topic = key.partition("-")[0]
+    found = re.search(opening_mark(rf"({topic}-\w{{{DIGEST_LENGTH}}})"), body)
+    return found[1] if found else None
 
 
 def opening_mark(key: str) -> str:

@@ -20,12 +20,16 @@ def test_a_run_finishes_again_only_when_its_verdict_changes(ci):
     ]
 
 
-def test_a_missing_shard_is_waited_for_but_not_for_ever(ci, monkeypatch):
+def test_a_missing_shard_is_waited_for_an_hour_longer_than_the_lanes_tests_take(ci, monkeypatch):
     for number in (0, 1):
         ci.run(number, {"gemm": "failed" if number == 0 else "passed"}, run=number + 1, shard="1/2")
     assert ci.finished() == []
     ci.run(0, {"fft": "passed"}, run=1, shard="2/2")
-    later = timezone.now() + PATIENCE + timedelta(seconds=1)
-    monkeypatch.setattr(timezone, "now", lambda: later)
-    work()
-    assert [(event.run.commit, event.state) for event in ci.finished()] == [("c0", "failed"), ("c1", "incomplete")]
+    ci.run(2, {"long": ("passed", 7200)})
+    ci.run(1, {"fft": "passed"}, run=2, shard="1/2", source="fft")
+    now = timezone.now()
+    for waited, finished in ((PATIENCE * 2, 2), (PATIENCE + timedelta(hours=2, minutes=1), 3)):
+        monkeypatch.setattr(timezone, "now", lambda waited=waited: now + waited)
+        work()
+        assert len(ci.finished()) == finished
+    assert [event.state for event in ci.finished()] == ["failed", "passed", "incomplete"]

@@ -14,6 +14,12 @@ from tests.reports import ONE_OF_EACH
 from tests.served import Served
 from tests.upgrade.access import sql
 
+WAITING_TICKET = """
+    INSERT INTO dashboards_ticket
+        (project_id, key, state, asked_by, asked_at, due_at, not_before, failures, error, place, url, linked_entries)
+    SELECT id, slug, 'waiting', 'ann', now(), now(), now(), 0, '', '', '', '{}' FROM results_project WHERE slug = 'kept'
+"""
+
 
 def test_round_trip_that_overwrites_nothing(served, tmp_path):
     token = served.create_project("kept")
@@ -24,6 +30,7 @@ def test_round_trip_that_overwrites_nothing(served, tmp_path):
     original.settle()
     original.post("quarantine/", lane="cpu", test="Gemm.Half", reason="flaky")
     original.settle()
+    sql(served.home, WAITING_TICKET)
     backup, torn = tmp_path / "lanewatch.dump", tmp_path / "torn.dump"
 
     assert served.run("backup", backup).stderr == ""
@@ -36,6 +43,10 @@ def test_round_trip_that_overwrites_nothing(served, tmp_path):
         assert other.run("restore", torn).returncode == 1
         assert "nothing to back up" in other.run("backup", tmp_path / "empty.dump").stderr
         assert other.run("restore", backup).stderr == ""
+        # The host may have it by now, so it must be looked for before it is opened.
+        assert sql(other.home, "SELECT first_tried_at = asked_at FROM dashboards_ticket WHERE key = 'kept'") == [
+            (True,)
+        ]
         restored = Api("kept", token, other.url)
         newest = f"runs/{original.list('runs/')[0]['id']}/"
         of_the_run = f"{newest}results/", f"{newest}coverage/"
@@ -45,6 +56,7 @@ def test_round_trip_that_overwrites_nothing(served, tmp_path):
         assert len(restored.list("runs/")) == 5
 
 
+@pytest.mark.slow
 def test_a_backup_from_postgresql_17_restores_into_the_machines_own(tmp_path):
     try:
         seventeen = programs(17)

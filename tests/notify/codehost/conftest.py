@@ -46,7 +46,7 @@ def work(**later):
     """Lets so much time pass, such as minutes=2, and then has a worker look."""
     passed = timedelta(**later)
     CodeHost.objects.update(not_before=F("not_before") - passed)
-    for model, dates in ((PullRequestPost, ["reported_at"]), (Ticket, ["opened_at"])):
+    for model, dates in ((PullRequestPost, ["reported_at", "answered_at"]), (Ticket, ["opened_at"])):
         model.objects.update(**{date: F(date) - passed for date in ("due_at", "not_before", *dates)})
     work_off_due()
 

@@ -127,9 +127,10 @@ class _OnStandIn:
             raise self.server.not_found()
         return rows[int(key)]
 
-    def _issues_of(self, author, since):
-        since = datetime.fromisoformat(since)
-        return [one for one in reversed(self.issues()) if one["author"] == author and one["updated"] >= since]
+    def _issues_of(self, author, since, only_open):
+        since = datetime.fromisoformat(since) if since else datetime.min.replace(tzinfo=UTC)
+        found = [one for one in reversed(self.issues()) if one["author"] == author and one["updated"] >= since]
+        return [one for one in found if one["is_open"] or not only_open]
 
 
 class OnGitHub(_OnStandIn):
@@ -166,6 +167,17 @@ class OnGitHub(_OnStandIn):
             raise github.error(422, "Validation Failed")
         return sent
 
+    def transfer_issue(self, number):
+        """To another repository. Returns its new page."""
+        moved = self._issues[number]
+        moved["url"], path = f"{self.address}/team/other/issues/1", "/repos/team/other/issues/1"
+        url = self.server.api_url + path
+        self.server.route("GET", path, lambda _: self._issue(moved) | {"url": url, "number": 1})
+        self.server.route("PATCH", path, lambda request: self._edit_issue(request, number))
+        for method, status in (("GET", 301), ("PATCH", 307)):
+            self.server.fail(Reply(None, status, {"Location": url}), method, f"/issues/{number}", times=100)
+        return moved["url"]
+
     def _pull(self, _):
         return {"number": self.number, "head": {"sha": self.head}, "state": "open" if self.is_open else "closed"}
 
@@ -201,8 +213,8 @@ class OnGitHub(_OnStandIn):
         return shown | {"url": url, "html_url": one["url"], "state": "open" if one["is_open"] else "closed"}
 
     def _list_issues(self, request):
-        found = self._issues_of(request.query["creator"], request.query["since"])
-        found = [one for one in found if one["is_open"] or request.query.get("state") == "all"]
+        asked = request.query
+        found = self._issues_of(asked["creator"], asked.get("since"), only_open=asked.get("state") != "all")
         return self.server.page(request, list(map(self._issue, found)))
 
     def _add_issue(self, request):
@@ -223,7 +235,7 @@ class OnGitLab(_OnStandIn):
 
     def __init__(self, server):
         super().__init__(server)
-        self.source_project = self.id
+        self.source_project, self.pipeline = self.id, None
         project = {"id": self.id, "path_with_namespace": self.name, "issues_access_level": "enabled"}
         server.route("GET", f"/projects/{self.name.replace('/', '%2F')}", lambda _: project)
         server.route("GET", "/personal_access_tokens/self", self._token)
@@ -255,6 +267,11 @@ class OnGitLab(_OnStandIn):
         assert not any(line.startswith("/") for line in text.splitlines()), "a quick action"
         return sent
 
+    def start_pipeline(self, commit):
+        """The merge request's own, of its head or of a merge."""
+        ref = f"refs/merge-requests/{self.number}/{'head' if commit == self.head else 'merge'}"
+        self.pipeline = {"id": next(self._ids), "project_id": self.id, "sha": commit, "ref": ref}
+
     def _token(self, request):
         return {"id": 1, "scopes": self.server.scopes[self.server.token_of(request)]}
 
@@ -262,7 +279,7 @@ class OnGitLab(_OnStandIn):
         return {"id": int(key), "access_level": self.DEVELOPER if self.may_write else self.GUEST}
 
     def _merge_request(self, _):
-        source = {"sha": self.head, "source_project_id": self.source_project}
+        source = {"sha": self.head, "source_project_id": self.source_project, "head_pipeline": self.pipeline}
         return {"iid": self.number, "state": "opened" if self.is_open else "merged", **source}
 
     def _commit(self, _, sha):
@@ -273,6 +290,8 @@ class OnGitLab(_OnStandIn):
     def _set_status(self, request, sha):
         sent = self._valid(request)
         assert sent["state"] in ("pending", "running", "success", "failed", "canceled", "skipped")
+        if self.pipeline:  # anywhere else, the status would become a pipeline, and take this one's place
+            assert (sha, sent["pipeline_id"], sent["ref"]) == tuple(map(self.pipeline.get, ("sha", "id", "ref")))
         if sent["state"] == "pending" and [state for state, _ in self.statuses(sha)][-1:] == ["pending"]:
             raise gitlab.error(400, "Cannot transition status via :enqueue from :pending")
         self._statuses.append((sha, sent["state"], sent["description"]))
@@ -301,7 +320,8 @@ class OnGitLab(_OnStandIn):
 
     def _list_issues(self, request):
         [author] = [user for user in self.server.users.values() if user["id"] == int(request.query["author_id"])]
-        found = self._issues_of(author["username"], request.query["updated_after"])
+        since, only_open = request.query.get("updated_after"), request.query.get("state") == "opened"
+        found = self._issues_of(author["username"], since, only_open)
         return self.server.page(request, list(map(self._issue, found)))
 
     def _add_issue(self, request):

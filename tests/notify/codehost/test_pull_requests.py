@@ -70,8 +70,11 @@ def test_one_comment_follows_a_pull_request_from_push_to_push(repository, report
     work()
     [untouched, edited] = repository.comments()
     assert (untouched, edited["id"]) == (copy, comment["id"])
-    assert f"passed at `{third[:12]}`" in edited["body"] and "gpu" not in edited["body"]
-    assert repository.statuses(third) == [("success", "Passed on 1 lane")]
+    assert f"pending at `{third[:12]}`\n\nNo results have come from `gpu`." in edited["body"]
+    report(third, "passed", lane="gpu")
+    work()
+    assert f"passed at `{third[:12]}`" in repository.comments()[1]["body"]
+    assert repository.statuses(third) == [("pending", "Pending on 1 of 2 lanes"), ("success", "Passed on 2 lanes")]
     assert errors() == []
 
 
@@ -120,8 +123,9 @@ def test_a_merge_that_names_no_head_is_traced_to_it(repository, report):
     repository.parents[merge] = ["b" * 40, head]
     report("", "failed", commit=merge)
     report("", "passed", commit="c" * 40, lane="gpu")  # of an older push, which the host has forgotten
+    report("", "passed", commit=head, pr="", started=timezone.now() - timedelta(minutes=1))  # the branch, unmerged
     work()
-    assert [description for _, description in repository.statuses(head)] == ["Failed on 1 lane: 1 new"]
+    assert [description for _, description in repository.statuses(head)] == ["Failed on 1 of 2 lanes: 1 new"]
     assert repository.statuses(merge) == []
 
 
@@ -142,6 +146,100 @@ def test_a_lane_that_lacks_a_shard_is_pending_until_it_is_given_up(repository, r
     assert "A shard is missing." in ours(repository)[0]["body"]
 
 
+def test_no_report_of_a_green_head_goes_unnoticed(api, repository, report):
+    head = repository.push()
+    for trouble, state in (({"report": b"<Site"}, "error"), ({"report": b""}, "error"), ({"shard": "1/2"}, "failure")):
+        report(head, "passed")
+        work()
+        work(hours=1)
+        assert repository.statuses(head)[-1] == ("success", "Passed on 1 lane")
+        given = {"report": ctest_xml({"gemm": "failed"}), "lane": "gpu", "commit": head, "pr": repository.number}
+        api.send(**given | trouble)
+        work()
+        assert repository.statuses(head)[-1][0] == state
+        api.call("DELETE", f"uploads/{api.list('uploads/', lane='gpu')[0]['id']}/")
+        work()
+        assert repository.statuses(head)[-1][0] == "success"
+
+
+def test_the_status_follows_decisions_until_the_pull_request_is_closed(api, project, repository, report):
+    def states_after(**later):
+        work(**later)
+        return [state for state, _ in repository.statuses(head)]
+
+    head = repository.push()
+    report(head, "failed")
+    work()
+    work(hours=1)
+    repository.delete_comment(ours(repository)[0]["id"])
+    repository.server.requests.clear()
+    api.post("quarantine/", lane="cpu", test="steady", reason="Has no bearing", mode="mute")
+    assert states_after() == ["failure"]
+    assert not any("/pulls/" in request.path for request in repository.server.requests)
+
+    entry = api.post("quarantine/", lane="cpu", test="gemm", reason="Known", mode="mute")
+    assert states_after() == ["failure", "success"]
+    api.call("DELETE", f"quarantine/{entry['id']}/")
+    assert (states_after()[2:], ours(repository)) == (["failure"], [])
+    project.lanes.update(retired=True)  # of which nothing tells
+    assert states_after(hours=2)[3:] == ["error"]
+    repository.is_open = False
+    project.lanes.update(retired=False)
+    assert (states_after(days=1)[4:], PullRequestPost.objects.get().due_at) == ([], None)
+    assert {request.json["context"] for request in repository.writes()} == {"lanewatch/numkern"}
+
+
+def test_a_lane_that_most_pull_requests_run_is_waited_for_but_not_for_ever(project, repository, report, burst):
+    with burst():
+        for number in range(100, 104):
+            for lane in ("gpu", "nightly" if number == 100 else "cpu"):
+                report("", "passed", pr=number, lane=lane, started=timezone.now() - timedelta(days=2))
+    head = repository.push()
+    report(head, "passed")
+    work()
+    project.runs.update(received_at=timezone.now() - timedelta(hours=1))
+    work(hours=1)
+    assert repository.statuses(head) == [
+        ("pending", "Pending on 1 of 2 lanes"),
+        ("success", "Passed on 1 of 2 lanes: 1 sent nothing"),
+    ]
+
+
+@on_gitlab
+def test_on_gitlab_a_status_joins_the_merge_requests_own_pipeline_and_does_not_hold_it_up(repository, report):
+    repository.start_pipeline(repository.push())
+    head, merge = repository.push(), "a" * 40
+    report(head, "passed")
+    work()
+    assert repository.writes() == []  # the pipeline is still that of the push before
+
+    repository.parents[merge] = ["b" * 40, head]
+    for passes in (1, 2):  # with a new pipeline each time
+        repository.start_pipeline(merge)
+        report(head, "passed")
+        work()
+        assert [state for state, _ in repository.statuses(merge)] == ["success"] * passes
+    repository.start_pipeline(merge)
+    report(head, "passed", shard="1/2")
+    work()
+    assert (len(repository.writes()), errors()) == (2, [])
+
+
+@on_gitlab
+def test_on_gitlab_what_main_broke_fails_no_pipeline(ci, repository, report, burst):
+    with burst():
+        for number, outcome in enumerate(["passed", "failed", "failed", "failed"], 1):
+            ci.run(number, {"gemm": outcome}, commit=str(number) * 40)
+    repository.start_pipeline(head := repository.push())
+    for lane in ("cpu", "gpu"):
+        report(head, "failed", lane=lane, base="4" * 40)
+        work()
+    assert repository.statuses(head) == [
+        ("skipped", "Failed on 1 lane: 1 already broken"),
+        ("failed", "Failed on 2 lanes: 1 new, 1 already broken"),
+    ]
+
+
 def test_a_dropped_test_is_worth_a_comment_unless_the_pull_request_is_closed(ci, api, repository):
     ci.run(1, {"gemm": "passed"}, commit="1" * 40)
     for repository.is_open, comments in ((False, 0), (True, 1)):
@@ -160,11 +258,14 @@ def test_history_and_a_rebuild_post_nothing(project, repository, report):
 
 def test_a_huge_verdict_fits_and_tells_no_more_than_a_visitor_sees(api, repository, monkeypatch):
     monkeypatch.setattr("advice.gating.markdown.MOST_FAILURES", 200)  # as long as on hundreds of lanes
-    names = {f"ann@example.org on gpu-node-17 {number} {'`' * 150}": "failed" for number in range(200)}
+    names = {"a1… @all": "failed"} | {
+        f"ann@example.org on gpu-node-17 {number} {'`' * 150}": "failed" for number in range(200)
+    }
     api.upload(ctest_xml(names, Name="gpu-node-17"), commit=repository.push(), pr=repository.number)
     work()
     [comment] = ours(repository)
     assert "[hidden] on [host" in comment["body"] and comment["body"].endswith("The rest does not fit here.")
+    assert "`… @all`" in comment["body"]  # hiding a word leaves the rest as code
     assert "example.org" not in comment["body"] and "gpu-node-17" not in comment["body"]
 
 

@@ -56,6 +56,9 @@ def test_the_check_names_what_is_wrong_and_leaves_no_trace(save, repository):
         assert "read:user" in save(new_token=token(BOT, "write:issue"))
         assert "permission to comment" in save(new_token=token(BOT, "read:user", "read:issue", "write:repository"))
         assert "permission to set commit statuses" in save(new_token=token(STRANGER, *repository.scopes))
+        repository.gitea.call("PATCH", f"repos/{repository.name}", archived=True)
+        assert "archived" in save()
+        repository.gitea.call("PATCH", f"repos/{repository.name}", archived=False)
     else:
         repository.may_write = False
         assert "permission to set commit statuses" in save(comments=False)

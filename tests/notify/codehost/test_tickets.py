@@ -5,7 +5,7 @@ import pytest
 from accounts.models import Scope
 from accounts.tokens import issue_token
 from advice.refresh.project import rebuild_project
-from notify.codehost.connection import allow_for_restore
+from notify.codehost.connection import allow_for_restore, disconnect, save
 from notify.codehost.models import CodeHost, Ticket
 from results.models import Ownership
 from tests.api import Api
@@ -110,14 +110,43 @@ def test_a_persons_edit_closing_and_deleting_stand(api, ci, repository, broken):
     assert [api.get(f"quarantine/{entry['id']}/")["ticket"]] == [one["url"] for one in repository.issues()]
 
 
-def test_a_backup_from_before_it_was_opened_opens_no_second_one(api, repository, broken):
+@on_every_host
+def test_a_restored_backup_opens_no_second_one(api, repository, broken):
+    api.post(broken)
+    work()
+    Ticket.objects.all().delete()  # the backup is from before anybody asked
     api.post(broken)
     backed_up = Ticket.objects.get()
     work()
-    backed_up.save()
+    [issue] = repository.issues()
+    assert api.get(broken)["url"] == issue["url"]
+
+    repository.edit_issue(issue["number"], is_open=False)
+    backed_up.key = Ticket.objects.get().key
+    backed_up.save()  # this one is from just before it was opened
     allow_for_restore()
     work()
-    assert [api.get(broken)["url"]] == [issue["url"] for issue in repository.issues()]
+    assert (len(repository.issues()), api.get(broken)["state"]) == (1, "closed-by-hand")
+
+
+def test_a_ticket_is_followed_to_a_new_address_and_to_another_repository(api, ci, connected, repository, broken, burst):
+    entry = api.post("quarantine/", lane="cpu", test="gemm", reason="For now", mode="mute")
+    api.post(broken)
+    work()
+    Ticket.objects.update(place="http://before 42")
+    disconnect(connected.project, "ann")
+    connected.repository_id = repository.id
+    save(connected, "ann", "")
+    work()
+    assert api.call("POST", broken).status == 200
+
+    page = repository.transfer_issue(api.get(broken)["number"])
+    work(days=1)
+    assert api.get(broken)["url"] == api.get(f"quarantine/{entry['id']}/")["ticket"] == page
+    mend(ci, burst)
+    api.call("DELETE", f"quarantine/{entry['id']}/")
+    work()
+    assert ([issue["is_open"] for issue in repository.issues()], errors()) == ([False], [])
 
 
 def test_a_problem_that_ends_during_an_outage_gets_no_ticket(api, ci, repository, broken, burst):
@@ -135,6 +164,7 @@ def test_an_issue_of_that_number_in_another_repository_is_left_alone(api, ci, re
     api.post(broken)
     work()
     repository.id += 1
+    repository.edit_issue(api.get(broken)["number"], body="Somebody else's")
     mend(ci, burst)
     work()
     assert repository.issues()[0]["is_open"]
