@@ -6,4 +6,6 @@ from django.http import HttpRequest
 
 def ways_to_sign_in(request: HttpRequest) -> dict[str, Any]:
     """For every template."""
-    return {"passwords_are_on": settings.PASSWORDS, "providers": settings.SIGN_IN_PROVIDERS.values()}
+    providers = settings.SIGN_IN_PROVIDERS.values()
+    has_rules = any(provider.rules for provider in providers)
+    return {"passwords_are_on": settings.PASSWORDS, "providers": providers, "has_rules": has_rules}

@@ -2,6 +2,7 @@
 
 from django.contrib.auth.models import User
 
+from accounts.choices import rank
 from accounts.models import Membership, Role
 from accounts.signals import access_ended, member_joined
 from results.models import Project
@@ -20,6 +21,11 @@ def give_maintainer(project: Project) -> None:
     """For a project made on the command line: the first administrator, as if they had made it on the page."""
     if administrator := User.objects.filter(is_superuser=True).order_by("id").first():
         join(project, administrator, Role.MAINTAINER)
+
+
+def is_own_promotion(member: Membership, role: str, by: User) -> bool:
+    """A maintainer by rule could otherwise keep the role after leaving the group."""
+    return member.user == by and not by.is_superuser and rank(role) > rank(member.role)
 
 
 def change_role(member: Membership, role: str | None, by: User) -> bool:

@@ -31,6 +31,9 @@ class GrantQuerySet(models.QuerySet["Grant"]):
     def in_force(self) -> "GrantQuerySet":
         return self.filter(confirmed_at__gt=timezone.now() - PROVIDERS_WORD_HOLDS)
 
+    def lapsed(self) -> "GrantQuerySet":
+        return self.filter(confirmed_at__lte=timezone.now() - PROVIDERS_WORD_HOLDS)
+
 
 class Grant(models.Model):
     """A role that one of the operator's rules gives, to someone who signs in through a provider."""

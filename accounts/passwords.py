@@ -7,7 +7,9 @@ from typing import Any
 
 from allauth.account import views
 from allauth.core import ratelimit
+from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -16,12 +18,14 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from accounts.addresses import is_verified
 from accounts.forms import ChangeForm, ForgottenForm, ResetForm, SignInForm
+from accounts.grants import disconnect_provider
 from accounts.guessing import forget_failures
 from accounts.mail import compose, mail_server, saved_not_sent, send
 from accounts.mail_errors import MailError, ServerAwayError
 from accounts.plain_forms import posted
-from accounts.users import BACKEND, reset_link, user_in_link, user_named
+from accounts.users import BACKEND, log_change, reset_link, user_in_link, user_named
 
 View = Callable[..., HttpResponseBase]
 logger = logging.getLogger(__name__)
@@ -72,7 +76,20 @@ class Reset(views.PasswordResetFromKeyView):
 
     def form_valid(self, form: ResetForm) -> Any:
         forget_failures(form.user)  # they were guesses at the old password
+        if form.user.has_usable_password() and not is_verified(form.user):
+            _disconnect_providers(self.request, form.user)
         return super().form_valid(form)
+
+
+def _disconnect_providers(request: HttpRequest, user: User) -> None:
+    """A mailed link gives an account to the owner of its address, and someone else may have typed that address.
+
+    Their connection would let them back in, to whatever the new owner is then given.
+    """
+    for connection in SocialAccount.objects.filter(user=user):
+        disconnect_provider(connection)
+        log_change(user.username, f"reset the password, which disconnected {connection.provider} from", user)
+        messages.warning(request, "The reset has disconnected a way to sign in. Connect it again under Account.")
 
 
 def sign_in_again(request: HttpRequest, user: User, password: str | None) -> bool:

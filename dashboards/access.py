@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from http import HTTPStatus
 from typing import Any, TypeVar
 
 from django.contrib.auth.views import redirect_to_login
@@ -9,8 +10,10 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
+from django.shortcuts import render
 from django.utils.cache import patch_cache_control
 
+from accounts.grants import providers_to_ask_again
 from accounts.models import Scope
 from accounts.roles import is_visitor, scopes_of
 from accounts.visitors.answers import redact_response
@@ -34,6 +37,8 @@ def project_page(scope: Scope = Scope.READ) -> Callable[[View], View]:
             held = scopes_of(request.user, project) if project else frozenset()
             if scope not in held and not request.user.is_authenticated:
                 return redirect_to_login(request.get_full_path())
+            if project and scope not in held and (ask_again := providers_to_ask_again(request.user, project)):
+                return render(request, "accounts/lapsed.html", {"ask_again": ask_again}, status=HTTPStatus.FORBIDDEN)
             if not project or not held:
                 raise Http404
             visitor = is_visitor(request.user, project)

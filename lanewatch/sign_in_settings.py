@@ -11,7 +11,7 @@ from lanewatch.errors import CommandError
 NAMES = {ProviderKey.OIDC: "single sign-on", ProviderKey.GITHUB: "GitHub", ProviderKey.GITLAB: "GitLab"}
 PUBLIC_SERVERS = {ProviderKey.GITHUB: "https://github.com", ProviderKey.GITLAB: "https://gitlab.com"}
 NEEDED = ("URL", "CLIENT_ID", "CLIENT_SECRET")
-OPTIONAL = ("NAME", "JOIN")
+OPTIONAL = ("NAME", "JOIN", "TRUST_ADDRESSES")
 LOOPBACK = ("127.0.0.1", "::1", "localhost")
 DISCOVERY_PATH = "/.well-known/openid-configuration"
 LONGEST_URL = 190  # django-allauth stores it, with the provider's key, in 200 characters
@@ -35,12 +35,16 @@ def providers_from(environment: Mapping[str, str]) -> dict[str, Provider]:
 
 
 def passwords_are_on(environment: Mapping[str, str], providers: Mapping[str, Provider]) -> bool:
-    setting = environment.get("LANEWATCH_PASSWORDS", "").strip().lower() or "on"
-    if setting not in SWITCH:
-        raise CommandError("LANEWATCH_PASSWORDS must be on or off.")
-    if not SWITCH[setting] and not providers:
+    are_on = _is_on("LANEWATCH_PASSWORDS", environment.get("LANEWATCH_PASSWORDS", "").strip(), default=True)
+    if not are_on and not providers:
         raise CommandError("LANEWATCH_PASSWORDS is off and no provider is set, so nobody could sign in.")
-    return SWITCH[setting]
+    return are_on
+
+
+def _is_on(variable: str, value: str, default: bool) -> bool:
+    if value and value.lower() not in SWITCH:
+        raise CommandError(f"{variable} must be on or off.")
+    return SWITCH.get(value.lower(), default)
 
 
 def _provider(key: ProviderKey, prefix: str, values: dict[str, str]) -> Provider:
@@ -50,14 +54,15 @@ def _provider(key: ProviderKey, prefix: str, values: dict[str, str]) -> Provider
     url = values["URL"].removesuffix(DISCOVERY_PATH).rstrip("/")
     if not _is_safe_server(url):
         raise CommandError(f"{prefix}URL must be a server's plain https:// address. Only this machine may use http://.")
-    rules = []
-    for text in filter(None, map(str.strip, re.split(r"[;\n]", values["JOIN"]))):
-        try:
-            rules.append(_rule(text))
-        except ValueError as error:
-            raise CommandError(f"{prefix}JOIN: cannot read `{text}`. {error}") from None
+    rules = _rules(f"{prefix}JOIN", values["JOIN"])
+    is_trusted = _is_on(f"{prefix}TRUST_ADDRESSES", values["TRUST_ADDRESSES"], default=url in PUBLIC_SERVERS.values())
+    if not is_trusted and any(rule.kind == RuleKind.DOMAIN for rule in rules):
+        raise CommandError(
+            f"{prefix}JOIN has a domain rule, but some servers call any address that a user types verified. "
+            f"Use groups, or set {prefix}TRUST_ADDRESSES=on if nobody can give themselves another's address at {url}."
+        )
     name = values["NAME"] or NAMES[key]
-    return Provider(key, name, url, values["CLIENT_ID"], values["CLIENT_SECRET"], tuple(rules))
+    return Provider(key, name, url, values["CLIENT_ID"], values["CLIENT_SECRET"], rules, is_trusted)
 
 
 def _is_safe_server(url: str) -> bool:
@@ -69,6 +74,16 @@ def _is_safe_server(url: str) -> bool:
     is_private = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)
     is_plain = bool(parts.hostname) and not (parts.username or parts.query or parts.fragment)
     return is_private and is_plain and len(url) <= LONGEST_URL
+
+
+def _rules(variable: str, value: str) -> tuple[Rule, ...]:
+    rules = []
+    for text in filter(None, map(str.strip, re.split(r"[;\n]", value))):
+        try:
+            rules.append(_rule(text))
+        except ValueError as error:
+            raise CommandError(f"{variable}: cannot read `{text}`. {error}") from None
+    return tuple(rules)
 
 
 def _rule(text: str) -> Rule:

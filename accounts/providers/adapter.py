@@ -11,6 +11,7 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialAccount, SocialApp, SocialLogin
 from allauth.socialaccount.providers.base.constants import AuthError, AuthProcess
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -55,11 +56,13 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
     def authenticate_by_email(self, sociallogin: SocialLogin) -> tuple[User, str] | None:
         """For someone who is not connected yet: the account with their address, if both sides have verified it.
 
-        An account that is connected to someone else there is no match: its address was handed on.
+        An account that is connected to someone else there is no match: its address was handed on. Nor is an
+        administrator's, which is too much to stake on a provider's word.
         """
         if sociallogin.state.get("process") == AuthProcess.CONNECT:
             return None
-        candidates = verified_accounts().exclude(socialaccount__provider=sociallogin.account.provider)
+        candidates = verified_accounts().filter(is_superuser=False)
+        candidates = candidates.exclude(socialaccount__provider=sociallogin.account.provider)
         for address in person_in(sociallogin).verified_addresses:
             if user := candidates.filter(email__iexact=address).first():
                 return user, address
@@ -77,10 +80,9 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
         invitation = invitations_with(_secret_followed(sociallogin)).first()
         if not provider.rules_for(person) and not (invitation and is_open(invitation)):
             _refuse(request, sociallogin, "no rule fits")
-        if any(map(user_named, person.verified_addresses)):
+        # Most likely that account is theirs, and a second one would take their connection from it for good.
+        if any(map(user_named, [person.main_address, *person.verified_addresses])):
             _refuse(request, sociallogin, "address taken")
-        # allauth would stop at an address that is taken, even one that is not verified and so not used.
-        sociallogin.email_addresses = [address for address in sociallogin.email_addresses if address.verified]
         _user_of(sociallogin).email = provider.address_for(person)
         return True
 
@@ -105,7 +107,10 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
     def on_authentication_error(
         self, request: HttpRequest, provider: Any, error: Any = None, exception: Any = None, extra_context: Any = None
     ) -> NoReturn:
-        if error == AuthError.CANCELLED:
+        if error == AuthError.CANCELLED:  # the person declined, or the provider does not let them use this application
+            name, reason = provider.app.name, request.GET.get("error_description", "no reason given")
+            logger.warning("A sign-in was declined at %s: %s", name, one_line(reason))
+            messages.warning(request, f"You declined at {name}, or it does not let you sign in here.")
             raise ImmediateHttpResponse(redirect("account" if request.user.is_authenticated else "sign-in"))
         if exception or "error" in request.GET:
             cause = exception or f"{request.GET['error']} {request.GET.get('error_description', '')}"
@@ -117,8 +122,11 @@ class ProviderAdapter(DefaultSocialAccountAdapter):
 
 
 def person_in(login: SocialLogin) -> Person:
-    verified = [address.email.lower() for address in login.email_addresses if address.verified]
-    return Person(verified, login.provider.groups_in(login))
+    addresses = login.email_addresses  # allauth puts the main one first
+    main_address = addresses[0].email.lower() if addresses else ""
+    is_trusted = configured(login.provider.app).trusts_addresses
+    verified = [address.email.lower() for address in addresses if address.verified and is_trusted]
+    return Person(main_address, verified, login.provider.groups_in(login))
 
 
 def believe(login: SocialLogin) -> None:

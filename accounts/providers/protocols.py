@@ -3,7 +3,6 @@
 GitLab is spoken to in OpenID Connect, which gives its groups and says whether an address is verified.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from allauth.socialaccount.adapter import get_adapter
@@ -16,9 +15,8 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from accounts.mail import link
+from accounts.providers.github_groups import LARGEST_PAGE, GitHubGroups
 from accounts.providers.rules import Provider, ProviderKey
-
-LARGEST_GITHUB_PAGE = 100
 
 
 def configured(app: Any) -> Provider:
@@ -42,7 +40,7 @@ class GitHubAdapter(GitHubOAuth2Adapter):
         self.access_token_url = f"{url}/login/oauth/access_token"
         self.api_url = github_api_url(url)
         self.profile_url = f"{self.api_url}/user"
-        self.emails_url = f"{self.api_url}/user/emails?per_page={LARGEST_GITHUB_PAGE}"
+        self.emails_url = f"{self.api_url}/user/emails?per_page={LARGEST_PAGE}"
 
     def get_callback_url(self, request: HttpRequest, app: Any) -> str:
         return link("finish-sign-in", ProviderKey.GITHUB)
@@ -51,22 +49,11 @@ class GitHubAdapter(GitHubOAuth2Adapter):
         login: SocialLogin = super().complete_login(request, app, token, **kwargs)
         groups = []
         if configured(app).needs_groups:
-            for membership in self._all("user/memberships/orgs", token):
-                if membership["state"] == "active":  # anyone can be invited
-                    groups.append(membership["organization"]["login"])
-            groups += [f"{team['organization']['login']}/{team['slug']}" for team in self._all("user/teams", token)]
+            with get_adapter().get_requests_session() as session:
+                session.headers["Authorization"] = f"Bearer {token.token}"
+                groups = GitHubGroups(session, self.api_url, configured(app)).read()
         login.account.extra_data = {"login": login.account.extra_data["login"], "groups": groups}
         return login
-
-    def _all(self, path: str, token: SocialToken) -> Iterator[Any]:
-        """Any failure ends the sign-in, since half a list would take roles away."""
-        url = f"{self.api_url}/{path}?per_page={LARGEST_GITHUB_PAGE}"
-        with get_adapter().get_requests_session() as session:
-            while url:
-                response = session.get(url, headers={"Authorization": f"Bearer {token.token}"})
-                response.raise_for_status()
-                yield from response.json()
-                url = response.links.get("next", {}).get("url")
 
 
 class GitHub(GitHubProvider):
@@ -96,7 +83,7 @@ class OpenId(OpenIDConnectProvider):
         return scopes
 
     def extract_email_addresses(self, data: dict[str, Any]) -> Any:
-        """Gitea says only in the ID token that an address is verified. That counts for the token's own address."""
+        """Some, such as Gitea, call an address verified only in the ID token. That counts for the token's own."""
         details, token = data["userinfo"], data.get("id_token", {})
         is_one_address = details.get("email") in (None, token.get("email"))
         claims = token | details if is_one_address else details

@@ -35,6 +35,7 @@ class Rule:
 class Person:
     """What a provider says of someone."""
 
+    main_address: str  # in lower case. It may be empty, or one that they only typed.
     verified_addresses: list[str]  # in lower case, the main one first
     groups: list[str]
 
@@ -47,6 +48,9 @@ class Provider:
     client_id: str
     client_secret: str = field(repr=False)
     rules: tuple[Rule, ...]
+    # Whether to believe that an address is verified when it says so. A server that sends no confirmation, as Gitea
+    # and GitLab do not until they are set to, says so of whatever address a user types.
+    trusts_addresses: bool
 
     @property
     def id(self) -> str:
@@ -57,14 +61,18 @@ class Provider:
     def needs_groups(self) -> bool:
         return any(rule.kind == RuleKind.GROUP for rule in self.rules)
 
+    def names_a_team_of(self, organization: str) -> bool:
+        """For GitHub."""
+        return any(rule.name.lower().startswith(f"{organization.lower()}/") for rule in self.rules)
+
     def rules_for(self, person: Person) -> list[Rule]:
         return [rule for rule in self.rules if self._fits(rule, person)]
 
     def address_for(self, person: Person) -> str:
-        """For a new account: their address in one of the rules' domains, or else their main one, or none."""
+        """For a new account: their address in one of the rules' domains, or any verified one, or their main one."""
         domains = {rule.name for rule in self.rules if rule.kind == RuleKind.DOMAIN}
         at_work = [address for address in person.verified_addresses if _domain_of(address) in domains]
-        return next(iter(at_work + person.verified_addresses), "")
+        return next(iter(at_work + person.verified_addresses), person.main_address)
 
     def _fits(self, rule: Rule, person: Person) -> bool:
         if rule.kind == RuleKind.DOMAIN:

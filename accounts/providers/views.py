@@ -18,7 +18,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 from requests import RequestException
 
-from accounts.grants import set_grants
+from accounts.grants import disconnect_provider
 from accounts.providers.adapter import failure
 from accounts.providers.rules import Provider
 from accounts.users import log_change, signed_in, uses_password
@@ -64,8 +64,7 @@ def disconnect(request: HttpRequest, key: str) -> HttpResponse:
     if connection and not may_disconnect(user):
         messages.error(request, f"{provider.name} stays connected, because you have no other way to sign in.")
     elif connection:
-        set_grants(connection, [], provider.name)
-        connection.delete()
+        disconnect_provider(connection)
         log_change(user.username, f"disconnected {provider.name} from", user)
     return redirect("account")
 

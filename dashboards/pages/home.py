@@ -3,6 +3,7 @@ from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from accounts.grants import providers_to_ask_again
 from accounts.roles import visible_projects
 
 
@@ -13,4 +14,4 @@ def home(request: HttpRequest) -> HttpResponse:
     )
     if not projects and not request.user.is_authenticated:
         return redirect_to_login(request.path)
-    return render(request, "pages/home.html", {"projects": projects})
+    return render(request, "pages/home.html", {"projects": projects, "ask_again": providers_to_ask_again(request.user)})

@@ -3,7 +3,9 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
+from django.contrib.postgres.aggregates import ArrayAgg
 from django.core.exceptions import BadRequest
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -12,7 +14,7 @@ from django.views.decorators.http import require_POST
 from accounts.editing import one_edit_at_a_time
 from accounts.invitations import LIFETIME, changes_that_end_links, invitations_with, invite
 from accounts.mail import compose, link, masked, one_line, send_and_tell
-from accounts.members import change_role
+from accounts.members import change_role, is_own_promotion
 from accounts.models import Role, Scope
 from accounts.plain_forms import AddressField, Plain, posted
 from accounts.roles import scopes_of
@@ -27,7 +29,7 @@ class InvitationForm(Plain, forms.Form):
     email = AddressField()
     role = forms.ChoiceField(
         choices=Role.choices,
-        help_text="A viewer reads. A triager also answers advice and quarantines tests. "
+        help_text="A viewer reads. A triager also answers advice, quarantines, chooses owners and opens tickets. "
         "A maintainer also changes these settings, and deletes.",
     )
 
@@ -47,7 +49,7 @@ def members(request: HttpRequest, project: Project) -> HttpResponse:
         "form": form,
         "roles": Role.values,
         "members": project.memberships.select_related("user").order_by("user__username"),
-        "grants": project.grants.select_related("connection__user").order_by("connection__user__username"),
+        "grants": _by_rule(project),
         "invitations": project.invitations.filter(used_by=None).order_by("email"),
     }
     if new_seed := seed_to_show(request):
@@ -55,6 +57,12 @@ def members(request: HttpRequest, project: Project) -> HttpResponse:
         if invitation := invitations_with(secret).first():
             context |= {"invited": invitation.email, "url": link("invitation", secret)}
     return forget_seed(request, render(request, "settings/members.html", context))
+
+
+def _by_rule(project: Project) -> QuerySet[Any]:
+    """One row for each rule, since a rule may let a whole company in."""
+    names = ArrayAgg("connection__user__username", order_by="connection__user__username")
+    return project.grants.values("role", "reason").annotate(names=names).order_by("role", "reason")
 
 
 def _invite_and_mail(request: HttpRequest, project: Project, secret: str, email: str, role: str) -> None:
@@ -77,6 +85,8 @@ def member(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     elif request.POST.get("shown", membership.role) not in (membership.role, role):
         name = membership.user.username
         messages.error(request, f"Nothing was changed: {name} was made a {membership.role} after you opened the page.")
+    elif role and is_own_promotion(membership, role, user):
+        messages.error(request, "Only someone else can give you a lasting role.")
     elif not change_role(membership, role, user):
         messages.error(request, "A project needs a maintainer. Make someone else one first.")
     elif role:

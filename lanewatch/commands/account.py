@@ -14,6 +14,7 @@ def run(arguments: argparse.Namespace) -> int:
         from django.conf import settings
         from django.contrib.auth.models import User
 
+        from accounts.addresses import is_verified
         from accounts.sign_in_links import way_back_in
         from accounts.users import set_administrator, user_named
 
@@ -22,6 +23,8 @@ def run(arguments: argparse.Namespace) -> int:
             hint = f"The administrators are: {names}." if names else "`lanewatch migrate` prints a link that makes one."
             raise CommandError(f"There is no account {arguments.name}. {hint}")
         if arguments.administrator:
+            if arguments.name.lower() != user.username.lower() and not is_verified(user):
+                raise CommandError(f"{user.username} has that address, but has not verified it. Give the user name.")
             set_administrator(user, True)
         effect = "sets a new password for" if settings.PASSWORDS else "signs in as"
         print(f"This link {effect} {user.username}, once:")

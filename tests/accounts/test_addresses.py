@@ -1,9 +1,15 @@
 """Verifying an account's address."""
 
+from argparse import Namespace
+from contextlib import nullcontext
+
+import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
 from accounts.addresses import is_verified
+from lanewatch.commands import account
+from lanewatch.errors import CommandError
 from tests.accounts.people import PASSWORD, mailed_link, member, verify
 from tests.accounts.test_sending_twice import double_click
 
@@ -40,6 +46,17 @@ def test_a_new_address_is_not_verified_by_the_old_one_or_its_link(maintainer):
     change_address(maintainer, "boss@example.org")
     assert maintainer.post(mailed_link()).status_code == 404
     assert not is_verified(maintainer.user)
+
+
+def test_the_operator_makes_no_administrator_of_whoever_typed_an_address(maintainer, monkeypatch):
+    monkeypatch.setattr(account, "django_ready", nullcontext)
+    arguments = Namespace(name="mia@example.org", administrator=True)
+    with pytest.raises(CommandError, match="has not verified it"):
+        account.run(arguments)
+    assert not User.objects.get().is_superuser
+    verify(maintainer)
+    account.run(arguments)
+    assert User.objects.get().is_superuser
 
 
 def test_an_account_cannot_send_links_to_one_address_after_another(maintainer, mailoutbox):

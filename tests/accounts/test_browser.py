@@ -68,7 +68,7 @@ def test_setting_up_a_team(served, page, tmp_path):
     expect(page.get_by_role("button", name="Unsubscribe")).to_be_visible()
     page.get_by_role("button", name="Sign out").click()
 
-    page.goto(served.run("account", "noor@example.org", "--administrator").stdout.split()[-1])
+    page.goto(served.run("account", "noor", "--administrator").stdout.split()[-1])
     submit(page, "Save and sign in", new_password1=PASSWORD[::-1], new_password2=PASSWORD[::-1])
     page.get_by_role("button", name="Sign out").click()
     page.goto(f"{served.url}/people/")

@@ -48,6 +48,7 @@ def test_rules_are_read_as_people_write_them():
         ("GITHUB_JOIN", "domain:users.noreply.github.com", "Every user"),
         ("GITHUB_JOIN", "group:acme -> numkern", "such as"),
         ("GITHUB_JOIN", "group:acme -> numkern:admin", "viewer, triager, maintainer"),
+        ("GITHUB_TRUST_ADDRESSES", "yes", "on or off"),
         ("PASSWORDS", "no", "on or off"),
     ],
 )
@@ -55,6 +56,17 @@ def test_a_bad_setting_is_named_and_no_secret_quoted(name, value, told):
     with pytest.raises(CommandError, match=re.escape(told)) as refusal:
         read(GITHUB | {f"LANEWATCH_{name}": value})
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_domain_rule_needs_a_server_that_is_known_to_verify_addresses():
+    own_server = GITHUB | {
+        "LANEWATCH_GITHUB_JOIN": "domain:acme.example",
+        "LANEWATCH_GITHUB_URL": "https://git.example",
+    }
+    with pytest.raises(CommandError, match="LANEWATCH_GITHUB_TRUST_ADDRESSES=on"):
+        read(own_server)
+    assert providers_from(own_server | {"LANEWATCH_GITHUB_TRUST_ADDRESSES": "on"})["github"].trusts_addresses
+    assert providers_from(GITHUB)["github"].trusts_addresses
 
 
 def test_passwords_stay_on_without_another_way_in():

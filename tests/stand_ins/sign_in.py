@@ -28,6 +28,7 @@ class Someone:
     unverified: list = field(default_factory=list)
     groups: list = field(default_factory=list)
     invited_to: list = field(default_factory=list)  # organizations on GitHub
+    pays_for: list = field(default_factory=list)  # those whose billing manager they are
 
 
 class Codes:
@@ -74,6 +75,8 @@ class GitHub(Codes, github.GitHub):
         self.route("GET", "/api/v3/user/emails", self._emails)
         self.route("GET", "/api/v3/user/memberships/orgs", self._memberships)
         self.route("GET", "/api/v3/user/teams", self._teams)
+        self.route("GET", "/api/v3/orgs/{name}/teams/{slug}", lambda request, name, slug: self._team(name, slug))
+        self.parents = {}  # the slug of a team's parent, by its own
 
     def admit(self, request):
         if request.path.startswith("/api/"):
@@ -103,13 +106,19 @@ class GitHub(Codes, github.GitHub):
 
     def _memberships(self, request):
         person = self._person(request, "read:org")
-        states = {name: "active" for name in person.groups if "/" not in name}
-        states |= dict.fromkeys(person.invited_to, "pending")
-        return self.page(request, [{"state": state, "organization": {"login": name}} for name, state in states.items()])
+        terms = {name: {"state": "active", "role": "member"} for name in person.groups if "/" not in name}
+        terms |= {name: {"state": "pending", "role": "member"} for name in person.invited_to}
+        terms |= {name: {"state": "active", "role": "billing_manager"} for name in person.pays_for}
+        return self.page(request, [terms[name] | {"organization": {"login": name}} for name in terms])
 
     def _teams(self, request):
         teams = [name.split("/") for name in self._person(request, "read:org").groups if "/" in name]
-        return self.page(request, [{"slug": team, "organization": {"login": name}} for name, team in teams])
+        return self.page(request, [self._team(name, slug) for name, slug in teams])
+
+    def _team(self, name, slug):
+        """It names its parent, but not the parent's parent."""
+        parent = {"slug": self.parents[slug]} if slug in self.parents else None
+        return {"slug": slug, "organization": {"login": name}, "parent": parent}
 
 
 class GitLab(Codes, StandIn):

@@ -19,6 +19,7 @@ class Provider:
 
     def configure(self, **changes):
         values = {"URL": self.server.url, "CLIENT_ID": CLIENT_ID, "CLIENT_SECRET": CLIENT_SECRET, "JOIN": RULES}
+        values["TRUST_ADDRESSES"] = "on"
         environment = {f"LANEWATCH_{self.key.upper()}_{name}": value for name, value in (values | changes).items()}
         self.settings.SIGN_IN_PROVIDERS = providers_from(environment)
 

@@ -5,16 +5,17 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
 from django.db.models import F
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from accounts.addresses import is_verified
-from accounts.invitations import setup_link
 from accounts.models import Grant, Scope
 from accounts.roles import scopes_of
 from notify.tasks import send_reports
 from results.models import Project
-from tests.accounts.people import SETTINGS, member, shown_secret
+from tests.accounts.people import SETTINGS, form_on, member, shown_secret
 from tests.stand_ins.server import Reply
 from tests.stand_ins.sign_in import Someone
 
@@ -67,9 +68,13 @@ def test_what_only_the_id_token_says_counts_if_the_token_is_ours(gitlab, claims,
     assert gitlab.sign_in(Someone(7, "noor")).status_code == status
 
 
-def test_github_is_read_to_its_last_page_and_an_invitation_is_no_membership(github):
-    github.configure(JOIN="group:acme; group:big/last")
+def test_who_belongs_to_an_organization_or_a_team_on_github(github):
+    github.configure(JOIN="group:acme; group:big/last; group:Big/engineering")
+    github.server.parents = {"cuda": "gpu", "gpu": "engineering", "engineering": "everyone"}
     assert github.sign_in(Someone(1, "asked", invited_to=["acme"])).status_code == 403
+    assert github.sign_in(Someone(4, "payer", pays_for=["acme"])).status_code == 403
+    assert github.sign_in(Someone(5, "above", groups=["big/everyone", "other/cuda"])).status_code == 403
+    assert github.sign_in(Someone(6, "below", groups=["big/cuda"])).status_code == 302
     assert github.sign_in(Someone(2, "member", groups=["acme"])).status_code == 302
     assert github.sign_in(Someone(3, "busy", groups=[*(f"big/t{n}" for n in range(120)), "big/last"])).url == "/"
     assert not Grant.objects.exists()
@@ -80,17 +85,17 @@ def test_a_new_account_takes_a_free_plain_name_and_the_address_at_work(project, 
     github.sign_in(Someone(1, "noor", verified=["noor@home.example", "noor@acme.example"]))
     github.sign_in(Someone(2, "<b>mia@example.org", groups=["acme/gpu"], unverified=["boss@example.org"]))
     assert User.objects.get(email="noor@acme.example").username.startswith("noor")
-    assert User.objects.latest("id").username == "bmia"
-    assert User.objects.latest("id").email == ""
+    second = User.objects.latest("id")
+    assert (second.username, second.email, is_verified(second)) == ("bmia", "boss@example.org", False)
 
 
-def test_losing_a_group_loses_what_it_gave_and_a_persons_grant_stands(project, provider):
+def test_losing_a_group_loses_what_it_gave_and_a_persons_grant_stands(project, github):
     other = Project.objects.create(slug="other", name="Other")
-    lea = provider.sign_in(LEAD).client
+    lea = github.sign_in(LEAD).client
     invitation = shown_secret(lea.post(f"{SETTINGS}members/", {"email": "friend@example.org", "role": "maintainer"}))
     project.memberships.create(user=User.objects.get(), role="viewer")
     assert (project.recipients.count(), other.recipients.count()) == (1, 1)
-    provider.sign_in(replace(LEAD, groups=[]))
+    github.sign_in(replace(LEAD, groups=[]))
     assert [lea.get(path).status_code for path in ("/p/numkern/", SETTINGS, "/p/other/")] == [200, 403, 404]
     assert (project.recipients.count(), other.recipients.count()) == (1, 0)
     assert Client().get(invitation).status_code == 410
@@ -101,7 +106,24 @@ def test_removing_a_member_says_what_a_rule_still_gives(project, github, maintai
     membership = project.memberships.create(user=User.objects.get(username="noor"), role="triager")
     page = maintainer.post(f"{SETTINGS}members/{membership.id}/", {"remove": ""}, follow=True).text
     assert "still a viewer through the domain acme.example at GitHub" in page
+    assert "1 viewer, through the domain acme.example at GitHub" in page
     assert scopes("noor", project) == {Scope.READ}
+
+
+def test_a_maintainer_by_rule_cannot_make_the_role_last(project, github):
+    lea = member(project, "lea", "viewer")
+    github.connect(LEAD, lea)
+    answer = lea.post(f"{SETTINGS}members/{lea.membership.id}/", {"role": "maintainer"}, follow=True)
+    assert ("Only someone else" in answer.text, project.memberships.get().role) == (True, "viewer")
+
+
+def test_a_sign_in_that_changes_no_role_waits_for_no_upload(github):
+    github.sign_in(LEAD)
+    Grant.objects.update(confirmed_at=F("confirmed_at") - timedelta(hours=25))
+    with CaptureQueriesContext(connection) as queries:
+        github.sign_in(LEAD)
+    assert Grant.objects.in_force().count() == 1
+    assert [query for query in queries if "advisory" in query["sql"]] == []
 
 
 def test_staying_away_from_the_provider_keeps_no_role_and_in_the_end_no_email(project, github):
@@ -109,28 +131,23 @@ def test_staying_away_from_the_provider_keeps_no_role_and_in_the_end_no_email(pr
     github.connect(LEAD, lea)
     Grant.objects.update(confirmed_at=F("confirmed_at") - timedelta(hours=25))
     send_reports()
-    assert (lea.get("/p/numkern/").status_code, project.recipients.count()) == (404, 1)
-    github.connect(LEAD, lea)
-    assert lea.get(SETTINGS).status_code == 200
+    assert (lea.get("/api/v1/projects/numkern/runs/").status_code, project.recipients.count()) == (404, 1)
+    assert (lea.get(SETTINGS).status_code, "Renew roles" in lea.get("/").text) == (403, True)
+    assert github.sign_in(LEAD, lea, **form_on(lea, SETTINGS, "next"), connect="").url == SETTINGS
+    assert (lea.get(SETTINGS).status_code, "Renew roles" in lea.get("/").text) == (200, False)
     Grant.objects.update(confirmed_at=F("confirmed_at") - timedelta(days=31))
     send_reports()
     assert (Grant.objects.count(), project.recipients.count()) == (0, 0)
 
 
-def test_an_invitation_lets_one_person_in_whom_no_rule_fits(project, provider, maintainer):
+def test_an_invitation_lets_one_person_in_whom_no_rule_fits(project, github, maintainer):
     link = shown_secret(maintainer.post(f"{SETTINGS}members/", {"email": "eve@example.org", "role": "triager"}))
     assert f'name="next" value="{link}"' in Client().get(link).text
-    assert provider.sign_in(STRANGER, next="/invitation/a-guess/").status_code == 403
-    answer = provider.sign_in(STRANGER, next=link)
+    assert github.sign_in(STRANGER, next="/invitation/a-guess/").status_code == 403
+    answer = github.sign_in(STRANGER, next=link)
     assert answer.client.get(answer.url).url == "/p/numkern/"
     assert project.memberships.get(user__username="eve").role == "triager"
-    assert provider.sign_in(Someone(10, "another"), next=link).status_code == 403
-
-
-def test_the_first_administrator_can_come_through_a_provider(github):
-    github.sign_in(NOOR)
-    github.sign_in(STRANGER, next=setup_link())
-    assert User.objects.get(is_superuser=True).username == "eve"
+    assert github.sign_in(Someone(10, "another"), next=link).status_code == 403
 
 
 @pytest.mark.parametrize("path", ["access_token", "/user/emails", "/user/teams"])
@@ -156,7 +173,8 @@ def test_a_wrong_secret_is_named_in_the_log_and_not_quoted(provider, caplog):
 
 
 def test_declining_reloading_and_another_browsers_answer_do_no_harm(github, client):
-    assert github.sign_in(None).url == "/sign-in/"
+    declined = github.sign_in(None)
+    assert "You declined at GitHub" in declined.client.get(declined.url).text
     back = github.way_back(NOOR, client)
     assert Client().get(back).status_code == 400
     assert [client.get(back).url for _ in range(2)] == ["/", "/"]

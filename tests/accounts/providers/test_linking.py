@@ -7,7 +7,7 @@ from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.models import User
 
 from accounts.addresses import is_verified
-from tests.accounts.people import PASSWORD, member, verify
+from tests.accounts.people import PASSWORD, mailed_link, member, verify
 from tests.stand_ins.sign_in import GitLab, Someone
 
 MIA = Someone(7, "mia-at-work", verified=["mia@example.org"], groups=["acme/gpu"])
@@ -18,18 +18,49 @@ def who(answer):
     return user.username if user.is_authenticated else None
 
 
-@pytest.mark.parametrize(
-    ("here", "there", "signed_in_as"),
-    [(True, True, "mia"), (False, True, None), (True, False, "mia-at-work"), (False, False, "mia-at-work")],
-)
-def test_an_address_links_only_if_both_sides_verified_it(provider, maintainer, here, there, signed_in_as):
-    if here:
+def test_an_address_links_only_if_both_sides_verified_it(provider, maintainer):
+    only_typed = replace(MIA, verified=[], unverified=MIA.verified)
+    assert [who(provider.sign_in(person)) for person in (MIA, only_typed)] == [None, None]
+    verify(maintainer)
+    assert "already has your address" in provider.sign_in(only_typed).text
+    assert not SocialAccount.objects.exists()
+    assert who(provider.sign_in(MIA)) == "mia"
+    assert User.objects.get().check_password(PASSWORD)
+
+
+def test_only_the_operator_can_say_that_a_server_verifies_addresses(provider, maintainer):
+    provider.configure(TRUST_ADDRESSES="", JOIN="group:acme/gpu")
+    provider.connect(MIA, maintainer)
+    assert not is_verified(maintainer.user)
+    SocialAccount.objects.all().delete()
+    verify(maintainer)
+    assert who(provider.sign_in(MIA)) is None
+
+
+def test_no_address_links_to_an_administrator(github, maintainer):
+    verify(maintainer)
+    User.objects.update(is_superuser=True)
+    assert who(github.sign_in(MIA)) is None
+
+
+def test_an_account_that_came_first_with_a_typed_address_is_not_linked_either(project, github):
+    github.configure(JOIN="group:acme/gpu; domain:example.org -> numkern:maintainer")
+    eve = github.sign_in(Someone(9, "eve", unverified=MIA.verified, groups=["acme/gpu"])).client
+    assert who(github.sign_in(MIA)) is None
+    assert (eve.get("/p/numkern/").status_code, SocialAccount.objects.get().uid) == (404, "9")
+
+
+@pytest.mark.parametrize("was_verified", [False, True])
+def test_whoever_typed_an_address_is_out_once_its_owner_resets_the_password(github, maintainer, client, was_verified):
+    typist = Someone(9, "eve")
+    github.connect(typist, maintainer)
+    if was_verified:
         verify(maintainer)
-    person = MIA if there else replace(MIA, verified=[], unverified=MIA.verified)
-    assert who(provider.sign_in(person)) == signed_in_as
-    mia = User.objects.get(email="mia@example.org")
-    assert (mia.socialaccount_set.exists(), is_verified(mia)) == (here and there, here)
-    assert mia.check_password(PASSWORD)
+    client.post("/password/forgotten/", {"email": "mia@example.org"})
+    client.post(client.get(mailed_link()).url, {"new_password1": PASSWORD[::-1], "new_password2": PASSWORD[::-1]})
+    assert client.get("/account/").status_code == 200
+    assert who(github.sign_in(typist)) == ("mia" if was_verified else None)
+    assert is_verified(maintainer.user) == was_verified  # since an administrator can make such a link too
 
 
 def test_a_signed_in_person_connects_whatever_their_address(provider, maintainer):

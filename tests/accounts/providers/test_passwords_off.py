@@ -3,9 +3,10 @@ from django.conf import settings as site
 from django.contrib.auth.models import User
 from django.test import Client
 
+from accounts.invitations import setup_link
 from accounts.sign_in_links import way_back_in
 from accounts.users import reset_link
-from tests.accounts.people import PASSWORD, SETTINGS, form_on, new_account, shown_secret
+from tests.accounts.people import PASSWORD, SETTINGS, form_on, member, new_account, shown_secret
 from tests.accounts.test_sending_twice import double_click
 from tests.stand_ins.sign_in import Someone
 
@@ -31,6 +32,25 @@ def test_an_invitation_goes_through_the_provider(github, maintainer, client):
     assert "password" not in client.post(link, new_account("noor")).text.lower()
     assert User.objects.count() == 1
     assert github.sign_in(Someone(7, "noor"), next=link).client.get("/p/numkern/").status_code == 200
+
+
+def test_so_does_the_first_administrators_link(github, client):
+    link = setup_link()
+    assert "password" not in client.post(link, new_account("ada")).text.lower()
+    github.sign_in(Someone(7, "noor", verified=["noor@acme.example"]))
+    github.sign_in(Someone(8, "ada"), next=link)
+    assert dict(User.objects.values_list("username", "is_superuser")) == {"noor": False, "ada": True}
+
+
+def test_an_administrator_finds_who_could_not_sign_in(project, github, admin_client, monkeypatch):
+    def listed(**query):
+        return [one.username for one in admin_client.get("/people/", query).context["page"]]
+
+    monkeypatch.setattr("accounts.people.PAGE_SIZE", 2)
+    github.sign_in(Someone(7, "noor", verified=["noor@acme.example"]))
+    member(project, "vic").user.socialaccount_set.create(provider="github https://former.example", uid="7")
+    assert (listed(), listed(page=2), listed(q="ACME")) == (["admin", "noor"], ["vic"], ["noor"])
+    assert listed(unconnected="on") == ["admin", "vic"]
 
 
 def test_a_spent_invitation_is_no_way_in_by_password(project, maintainer, client, admin_client):
