@@ -5,5 +5,4 @@ class AccountsConfig(AppConfig):
     name = "accounts"
 
     def ready(self) -> None:
-        import accounts.providers.receivers
         import accounts.receivers  # noqa: F401  (connects its receivers)

@@ -68,8 +68,6 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth.account",
     "allauth.socialaccount",
-    "allauth.socialaccount.providers.github",
-    "allauth.socialaccount.providers.openid_connect",
     "axes",
     "django_filters",
     "drf_spectacular",
@@ -177,10 +175,6 @@ CACHES = {
     }
 }
 SOCIALACCOUNT_ADAPTER = "accounts.providers.adapter.ProviderAdapter"
-SOCIALACCOUNT_PROVIDERS = {
-    "github": {"provider_class": "accounts.providers.protocols.GitHub"},
-    "openid_connect": {"provider_class": "accounts.providers.protocols.OpenId"},
-}
 SOCIALACCOUNT_QUERY_EMAIL = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 
 STATIC_URL = "/static/"

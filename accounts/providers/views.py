@@ -5,6 +5,7 @@ from typing import Any
 from allauth.account.utils import get_next_redirect_url
 from allauth.socialaccount.adapter import get_adapter
 from allauth.socialaccount.models import SocialAccount
+from allauth.socialaccount.providers import registry
 from allauth.socialaccount.providers.base.constants import AuthProcess
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.conf import settings
@@ -18,12 +19,18 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 from requests import RequestException
 
+import accounts.providers.receivers  # noqa: F401  (connects its receivers)
 from accounts.grants import disconnect_provider
 from accounts.providers.adapter import failure
+from accounts.providers.protocols import GitHub, OpenId
 from accounts.providers.rules import Provider
 from accounts.users import log_change, signed_in, uses_password
 
 PROVIDER_ERRORS = (RequestException, KeyError)  # no answer, or one that lacks what the protocol requires
+
+# Here rather than as installed apps, which every worker would load too.
+registry.register(GitHub)
+registry.register(OpenId)
 
 
 @require_POST
