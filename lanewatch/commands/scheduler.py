@@ -11,5 +11,5 @@ def run(arguments: argparse.Namespace) -> int:
 
     from lanewatch.celery import app
 
-    app.start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler"])  # in memory: there is nothing to remember
+    app.Beat(scheduler="celery.beat:Scheduler", quiet=True).run()  # in memory: there is nothing to remember
     return 0

@@ -9,8 +9,6 @@ import time
 from contextlib import suppress
 from typing import IO
 
-import psutil
-
 from lanewatch.errors import CommandError
 from lanewatch.stack.cluster import Cluster
 
@@ -18,19 +16,14 @@ logger = logging.getLogger(__name__)
 
 GRACE_SECONDS = 4  # work that takes longer is rolled back, and done again at the next start
 RETRY_SECONDS = 2
-IDLE_SECONDS = 15
-IDLE_CPU_SECONDS = 0.3  # more than polling and sweeping take in that time
-FRESH_WORKER_BYTES = 110 * 2**20  # more than a worker needs before its first analysis
 
 
 class Child:
     """A command in a process group of its own, so that whatever it forks can be killed with it."""
 
-    def __init__(self, *arguments: str, stdout: IO[str] | None = None, fresh_bytes: int = FRESH_WORKER_BYTES) -> None:
-        self.arguments, self.fresh_bytes = arguments, fresh_bytes
-        self.started = self._sampled = time.monotonic()
-        self._cpu_seconds = 0.0
-        self.retiring = False
+    def __init__(self, *arguments: str, stdout: IO[str] | None = None) -> None:
+        self.arguments = arguments
+        self.started = time.monotonic()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "lanewatch", *arguments],
             stdin=subprocess.DEVNULL,
@@ -45,18 +38,6 @@ class Child:
     def is_alive(self) -> bool:
         return self.process.poll() is None and self.guard.poll() is None
 
-    def retire_if_idle(self) -> None:
-        """Python keeps the memory of its largest job, so a worker that has grown and fallen idle is replaced."""
-        if time.monotonic() < self._sampled + IDLE_SECONDS:
-            return
-        with suppress(psutil.Error):
-            process = psutil.Process(self.process.pid)
-            before, self._cpu_seconds = self._cpu_seconds, sum(process.cpu_times()[:2])
-            self._sampled = time.monotonic()
-            if self._cpu_seconds - before < IDLE_CPU_SECONDS and process.memory_info().rss > self.fresh_bytes:
-                self.retiring = True
-                process.terminate()  # it first finishes any job that it has
-
     def kill(self) -> None:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
@@ -69,8 +50,8 @@ class Supervisor:
         self.cluster = cluster
         self.children: list[Child] = []
 
-    def start(self, role: str, *options: str, fresh_bytes: int = FRESH_WORKER_BYTES) -> Child:
-        self.children.append(Child(role, *options, fresh_bytes=fresh_bytes))
+    def start(self, role: str, *options: str) -> Child:
+        self.children.append(Child(role, *options))
         return self.children[-1]
 
     def run_once(self, command: str, stdout: IO[str] | None = None) -> None:
@@ -91,15 +72,11 @@ class Supervisor:
 
     def revive_children(self) -> None:
         for place, child in enumerate(self.children):
-            role = child.arguments[0]
-            if child.is_alive():
-                if role == "worker" and not any(other.retiring for other in self.children):
-                    child.retire_if_idle()
-            elif time.monotonic() > child.started + RETRY_SECONDS:
+            if not child.is_alive() and time.monotonic() > child.started + RETRY_SECONDS:
                 child.kill()
-                if not child.retiring:
-                    logger.warning("The %s ended (status %s); starting it again", role, child.process.returncode)
-                self.children[place] = Child(*child.arguments, fresh_bytes=child.fresh_bytes)
+                if status := child.process.returncode:  # a worker that retires ends with 0
+                    logger.warning("The %s ended (status %s); starting it again", child.arguments[0], status)
+                self.children[place] = Child(*child.arguments)
 
     def close(self) -> None:
         for child in self.children:
