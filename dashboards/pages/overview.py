@@ -55,6 +55,8 @@ def overview(request: HttpRequest, project: Project) -> HttpResponseBase:
         "last_run_at": max((lane.last_run_at for lane in lanes if lane.last_run_at), default=None),
         "separations_amiss": separations_of(project).filter(state__in=SEPARATION_AMISS, lane__retired=False).count(),
         "overdue": overdue_quarantines(project).count(),
+        # Lazy: the template reads it only for maintainers. Nobody misses a message that never came.
+        "failing_rules": project.notification_rules.exclude(error="").order_by("name"),
         "breakages": _newest_breakages(project),
         "coming": timing_out_next(findings_of(project))[:NOTES_A_CARD],
         "trends": (trends := _trends(lanes)),

@@ -9,6 +9,7 @@ from django.db.models import Count, Max, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -22,9 +23,11 @@ from dashboards.access import project_page
 from notify.channels.destinations import EMAIL, LONGEST_ADDRESS, WEBHOOK, Destination
 from notify.rules import editing
 from notify.rules.models import CHOOSABLE_KINDS, DEFAULT_KINDS, Delivery, NotificationRule
+from notify.rules.sending import CLAIM
 from results.models import Project
 
 LOG_ROWS = 100
+REFRESH_SECONDS = 2
 
 
 class NeverShownInput(forms.PasswordInput):
@@ -120,7 +123,10 @@ def rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     context["is_waiting"] = any(delivery.state == Delivery.State.WAITING for delivery in log)
     if seed_to_show(request) == _mark(stored):
         context["secret"] = stored.signing_secret.reveal()
-    return forget_seed(request, render(request, "settings/notification.html", context))
+    page = render(request, "settings/notification.html", context)
+    if not form.is_bound and "secret" not in context and _awaits_a_test(stored, log):
+        page["Refresh"] = REFRESH_SECONDS  # so the result appears by itself
+    return forget_seed(request, page)
 
 
 @project_page(Scope.MANAGE)
@@ -144,6 +150,13 @@ def _to_its_page(request: HttpRequest, saved: NotificationRule, form: RuleForm) 
     path = reverse("settings-notification", args=[saved.project.slug, saved.id])
     has_new_secret = saved.channel == WEBHOOK and form.cleaned_data["address"]
     return redirect_to_show(request, path, _mark(saved)) if has_new_secret else redirect(path)
+
+
+def _awaits_a_test(stored: NotificationRule, log: list[Delivery]) -> bool:
+    """Only for as long as a try can take, since reloading empties the form."""
+    now = timezone.now()
+    tests = (one for one in log if one.kind == Delivery.TEST and one.state == Delivery.State.WAITING)
+    return stored.retry_after <= now and any(test.created_at > now - CLAIM for test in tests)
 
 
 def _mark(stored: NotificationRule) -> str:

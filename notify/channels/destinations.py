@@ -21,6 +21,7 @@ LONGEST_ADDRESS = 2000
 # Addresses that services hand out and Apprise does not read, each with the form that it does.
 RESPELLINGS = (
     (r"http(s?)://([^?#]+)/hooks/([a-z0-9]{26})/?", r"mmost\1://\2/\3"),
+    (r"http(s?)://([^/?#@]+)/hooks/(\w{17,24}/\w{48})/?", r"rocket\1://\3@\2"),
     (r"https://(?:\w+\.)?discord\.com/api/(?:v\d+/)?webhooks/(\d+/[\w-]+)\?thread_id=(\d+)", r"discord://\1?thread=\2"),
     (r"https://open\.feishu\.cn/open-apis/bot/v2/hook/([\w-]+)", r"feishu://\1"),
     (r"https://oapi\.dingtalk\.com/robot/send\?access_token=(\w+)", r"dingtalk://\1"),
@@ -69,6 +70,7 @@ def _email(address: str) -> str:
         validate_email(address)
     except ValidationError:
         raise BadAddressError("Enter one email address, or a whole address such as https://example.org/hook.") from None
+    _refuse_private(address.rpartition("@")[2])  # as in root@localhost and root@[10.0.0.1]
     return address
 
 

@@ -1,4 +1,4 @@
-"""Which of a rule's waiting deliveries go into its next message, so that no channel is flooded."""
+"""Which waiting deliveries go into a rule's next message. People are not flooded, and programs get them in order."""
 
 from datetime import datetime, timedelta
 
@@ -11,7 +11,7 @@ from notify.rules.models import ENDINGS, Delivery, NotificationRule
 
 MESSAGES, PER = 5, timedelta(minutes=5)  # the most that people are sent
 GIVEN_UP_AFTER = timedelta(days=3)
-TRIES_A_TURN = 5  # a payload that a program keeps failing on then lets the later ones go first
+TRIES_A_TURN = 5  # after so many, the fault may lie in the payload
 
 
 def next_batch(rule: NotificationRule) -> list[Delivery]:
@@ -21,14 +21,25 @@ def next_batch(rule: NotificationRule) -> list[Delivery]:
     if test := waiting.filter(kind=Delivery.TEST).first():
         return [test]
     if rule.channel == WEBHOOK:  # a program gets each event by itself
-        after_its_start = waiting.exclude(Exists(_waiting(rule).filter(ending=OuterRef("id"))))
-        return list(after_its_start.annotate(turn=F("tries") / TRIES_A_TURN).order_by("turn", "id")[:1])
+        return list(waiting[:1])
     room = MESSAGES - len(_recent_messages(rule))
     if room <= 0:
         return []
     deliveries = list(waiting)
     has_stale_news = any(delivery.ending_id for delivery in deliveries)  # a problem ended before it could be told
     return deliveries if len(deliveries) > room or has_stale_news else deliveries[:1]
+
+
+def overtaking(rule: NotificationRule, failed: Delivery) -> Delivery | None:
+    """What may go ahead of an event that a program keeps failing on, and has failed on a moment ago.
+
+    A program that is down fails on this one too. When it is back, the oldest is tried first, and so all come in order.
+    """
+    if rule.channel != WEBHOOK or failed.kind == Delivery.TEST or failed.tries < TRIES_A_TURN:
+        return None
+    waits_for_its_start = Exists(_waiting(rule).filter(ending=OuterRef("id")))
+    others = _waiting(rule).exclude(id=failed.id).exclude(waits_for_its_start).select_related("event__project")
+    return others.annotate(turn=F("tries") / TRIES_A_TURN).order_by("turn", "id").first()
 
 
 def has_room_at(rule: NotificationRule) -> datetime:

@@ -14,7 +14,7 @@ from notify.outgoing.encryption import Secret
 from notify.outgoing.queue import call
 from notify.rules.matching import newest_sequence
 from notify.rules.models import Delivery, NotificationRule
-from notify.rules.sending import UNREADABLE
+from notify.rules.sending import UNREADABLE, is_neglected
 from notify.rules.tasks import send_notifications
 from notify.rules.wording import TEST_TITLE
 from results.models import Project
@@ -22,6 +22,8 @@ from results.owners.reading import NOBODY, teams_of
 from results.projects.lanes import lane_slug
 from results.projects.record import Verb, record
 from results.sql import project_lock
+
+NEGLECTED = "A message is overdue. The workers or the scheduler may be down, or busy with receivers that hang."
 
 
 def clean_address(pasted: str) -> Destination:
@@ -98,6 +100,7 @@ def warnings_of(rule: NotificationRule) -> list[str]:
     owners = {NOBODY, *(team.name.lower() for team in teams_of(rule.project_id))} if rule.owners else set()
     return [
         *([] if rule.address.is_readable else [UNREADABLE]),
+        *([NEGLECTED] if is_neglected(rule) else []),
         *(f"There is no lane {name} yet." for name in rule.lanes if name not in lanes),
         *(f"{name} owns no test yet." for name in rule.owners if name.lower() not in owners),
     ]

@@ -6,7 +6,7 @@ No transaction is open while it sends. If it is killed, its claim runs out and t
 import logging
 import traceback
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -20,14 +20,15 @@ from notify.channels.mail import send_email
 from notify.channels.webhook import send_webhook
 from notify.outgoing.encryption import UnreadableSecretError
 from notify.outgoing.guard import SECONDS
-from notify.rules.batching import has_room_at, next_batch
+from notify.rules.batching import has_room_at, next_batch, overtaking
 from notify.rules.models import Delivery, NotificationRule
 from notify.rules.wording import message_of, payload_of
 
-CLAIM = timedelta(seconds=2 * SECONDS)  # longer than a try can take
+CLAIM = timedelta(seconds=2 * SECONDS + 5)  # longer than the two tries of one turn can take
 FIRST_WAIT = timedelta(seconds=5)
 LONGEST_WAIT = timedelta(minutes=15)
 MOST_DOUBLINGS = 10  # past the longest wait; it only keeps the number small
+NEGLECTED_AFTER = timedelta(minutes=1)
 FAILING_AT_ONCE = 8  # so that receivers which are known to hang leave threads for the others
 UNREADABLE = "The address was stored under another secret key. Enter it again, or have that key put back."
 NOT_WRITTEN = "Lanewatch could not write the message. The worker's log has the cause."
@@ -38,12 +39,21 @@ logger = logging.getLogger(__name__)
 
 def due_rules() -> QuerySet[NotificationRule]:
     now = timezone.now()
-    waiting = Delivery.objects.filter(rule=OuterRef("id"), state=Delivery.State.WAITING)
-    is_time = Q(next_try_at__lte=now) | Q(Exists(waiting.filter(kind=Delivery.TEST)))
-    due = NotificationRule.objects.filter(Exists(waiting), is_time, claimed_until__lte=now, retry_after__lte=now)
+    due = _due_by(now)
     if NotificationRule.objects.filter(failures__gt=0, claimed_until__gt=now).count() >= FAILING_AT_ONCE:
         return due.filter(failures=0)
     return due
+
+
+def is_neglected(rule: NotificationRule) -> bool:
+    """Whether it has long had a message due, which no worker has taken."""
+    return _due_by(timezone.now() - NEGLECTED_AFTER).filter(id=rule.id).exists()
+
+
+def _due_by(moment: datetime) -> QuerySet[NotificationRule]:
+    waiting = Delivery.objects.filter(rule=OuterRef("id"), state=Delivery.State.WAITING, created_at__lte=moment)
+    is_time = Q(next_try_at__lte=moment) | Q(Exists(waiting.filter(kind=Delivery.TEST)))
+    return NotificationRule.objects.filter(Exists(waiting), is_time, claimed_until__lte=moment, retry_after__lte=moment)
 
 
 @transaction.atomic
@@ -59,20 +69,31 @@ def claim_rule() -> NotificationRule | None:
 def send_next(rule: NotificationRule) -> None:
     """One message of a claimed rule. It gives the claim back."""
     if batch := next_batch(rule):
-        _rows(batch).update(tries=F("tries") + 1)  # first, since a killed worker has no later chance to count it
-        try:
-            _send(rule, batch)
-        except NotSentError as error:
-            _note_failure(rule, batch, error)
-        except Exception as error:  # one rule's fault must not stop the others
-            where = "".join(traceback.format_tb(error.__traceback__))  # without its text, which may quote the address
-            logger.error("Notification rule %s failed with %s:\n%s", rule.id, type(error).__name__, where)
-            _note_failure(rule, batch, NotSentError(NOT_WRITTEN))
-        else:
-            _note_success(rule, batch)
+        failure = _try(rule, batch)
+        is_stuck = failure and not failure.is_final and not failure.retry_after
+        if is_stuck and (later := overtaking(rule, batch[0])):
+            _try(rule, [later])
     else:
         _unchanged(rule).update(next_try_at=has_room_at(rule))
     NotificationRule.objects.filter(id=rule.id, claimed_until=rule.claimed_until).update(claimed_until=timezone.now())
+
+
+def _try(rule: NotificationRule, batch: Sequence[Delivery]) -> NotSentError | None:
+    """Sends one message and notes how it went. Returns the failure, if there is one."""
+    _rows(batch).update(tries=F("tries") + 1)  # first, since a killed worker has no later chance to count it
+    try:
+        _send(rule, batch)
+    except NotSentError as error:
+        failure = error
+    except Exception as error:  # one rule's fault must not stop the others
+        where = "".join(traceback.format_tb(error.__traceback__))  # without its text, which may quote the address
+        logger.error("Notification rule %s failed with %s:\n%s", rule.id, type(error).__name__, where)
+        failure = NotSentError(NOT_WRITTEN)
+    else:
+        _note_success(rule, batch)
+        return None
+    _note_failure(rule, batch, failure)
+    return failure
 
 
 def _send(rule: NotificationRule, batch: Sequence[Delivery]) -> None:

@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from django.utils.text import Truncator
-
 from accounts.mail import link, one_line
 from advice.models import EventKind
+from analytics.wording import short
 from notify.channels.message import Message
 from notify.rules.models import Delivery
 from results.models import Project, Test
@@ -15,7 +14,6 @@ from results.owners.reading import owners_among
 
 TEST_TITLE = "This is a test. Notifications from Lanewatch reach this address."
 LINES_IN_A_SUMMARY = 10
-LONGEST_LINE = 150
 OWNERS_NAMED = 5
 TESTS_IN_A_PAYLOAD = 100
 
@@ -69,10 +67,17 @@ def _summary(project: Project, deliveries: Sequence[Delivery]) -> Message:
     news.sort(key=lambda one: (one.ending_id is not None, EventKind.values.index(one.kind), one.id))
     labels = [EventKind(one.kind).label + (", and is over" if one.ending_id else "") for one in news]
     counts = "; ".join(f"{label}: {count}" for label, count in Counter(labels).items())
-    lines = [
-        Truncator(f"- {label}: {one_line((one.event or one).title)}").chars(LONGEST_LINE)
-        for label, one in zip(labels[:LINES_IN_A_SUMMARY], news, strict=False)
-    ]
+    lines = [_summary_line(delivery) for delivery in news[:LINES_IN_A_SUMMARY]]
     if len(news) > len(lines):
         lines.append(f"and {len(news) - len(lines)} more")
-    return Message(f"[{project.slug}] Summary", "\n".join([counts, *lines]), link("overview", project.slug))
+    return Message(f"[{project.slug}] Summary", "\n".join([counts, *lines]), link("activity", project.slug))
+
+
+def _summary_line(delivery: Delivery) -> str:
+    """A breakage's commits are spelled as `git log` takes them."""
+    event = delivery.event
+    line = event.title if event else delivery.title  # the event's follows it as it widens
+    if event and event.kind == EventKind.BROKE and event.first_bad_commit:
+        good, bad = short(event.last_good_commit), short(event.first_bad_commit)
+        line += f" ({good}..{bad})" if good not in ("", bad) else f" (since {bad})"
+    return one_line(f"- Over already: {line}" if delivery.ending_id else f"- {line}")

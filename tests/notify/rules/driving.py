@@ -18,12 +18,16 @@ def end(project, start):
     return happen(project, "gemm passes again", EventKind.RECOVERED, ends=start)
 
 
-def later(time):
-    """Lets that much time pass for the queue, and sweeps."""
+def pass_time(time):
+    """For the queue alone."""
     NotificationRule.objects.update(
         **{name: F(name) - time for name in ("claimed_until", "next_try_at", "retry_after")}
     )
     Delivery.objects.update(created_at=F("created_at") - time, sent_at=F("sent_at") - time)
+
+
+def later(time):
+    pass_time(time)
     send_notifications()
 
 

@@ -10,10 +10,12 @@ from accounts.models import Scope
 from accounts.tokens import issue_token
 from ingest.deleting import delete_project
 from notify.rules.models import Delivery
+from notify.rules.tasks import send_notifications
 from tests.api import Api
 from tests.dashboards.story import address, signed_in
 from tests.notify.receiver import SLACK, WEBHOOK
 from tests.notify.rules.driving import RULES, states
+from tests.stand_ins.server import Reply
 
 
 @pytest.fixture
@@ -68,6 +70,19 @@ def test_a_new_address_brings_a_new_signing_secret_and_nothing_else_does(api):
 def test_bad_input_names_its_field(api, bad):
     answer = api.call("POST", RULES, {"name": "bot", "address": WEBHOOK} | bad)
     assert answer.status == 400 and next(iter(bad)) in answer.json["error"]
+
+
+def test_a_tests_result_appears_by_itself_and_a_failure_reaches_the_overview(project, maintainer, api, receiver):
+    project.lanes.create(name="cpu")
+    rule = api.post(RULES, name="#alerts", address=SLACK)
+    page, overview = address(project, "settings-notification", rule["id"]), address(project, "overview")
+    maintainer.post(address(project, "test-notification", rule["id"]))
+    assert "Refresh" in maintainer.get(page)
+    receiver.reply = Reply(b"no_service", 404)
+    send_notifications()
+    assert "Refresh" not in maintainer.get(page)
+    assert "do not reach #alerts" in maintainer.get(overview).text
+    assert "#alerts" not in signed_in(project, "viewer").get(overview).text
 
 
 def test_a_test_is_sent_and_logged_and_goes_with_its_project(api, project, receiver):

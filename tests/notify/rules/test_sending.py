@@ -13,7 +13,7 @@ from notify.rules.sending import claim_rule
 from notify.rules.tasks import send_notifications
 from tests.notify.outgoing.servers import raw_server
 from tests.notify.receiver import SLACK, WEBHOOK
-from tests.notify.rules.driving import RULES, end, happen, later, log, states
+from tests.notify.rules.driving import RULES, end, happen, later, log, pass_time, states
 from tests.served import free_port
 from tests.stand_ins.server import Reply
 
@@ -62,7 +62,10 @@ def test_the_claim_of_a_killed_worker_runs_out(api, project, receiver):
     assert claim_rule()
     send_notifications()
     assert states(api, rule) == ["waiting"]
-    later(timedelta(minutes=1))
+    assert api.list(RULES)[0]["warnings"] == []
+    pass_time(timedelta(minutes=2))
+    assert "workers or the scheduler may be down" in api.list(RULES)[0]["warnings"][0]
+    send_notifications()
     assert states(api, rule) == ["sent"]
 
 
@@ -94,13 +97,14 @@ def test_a_private_address_is_reached_neither_by_another_spelling_nor_by_a_redir
 def test_a_burst_is_one_summary_and_a_stream_is_paced(api, project, receiver):
     api.post(RULES, name="chat", address=SLACK)
     for number in range(40):
-        happen(project, f"burst {number}")
+        happen(project, f"burst {number}", last_good_commit="c2" if number else "", first_bad_commit="c3")
     send_notifications()
     for number in range(10):
         happen(project, f"stream {number}")
         send_notifications()
     summary, *singles = slack_texts(receiver)
-    assert summary.startswith("Broke: 40\n- Broke: burst 0\n") and summary.endswith("and 30 more")
+    assert summary.startswith("Broke: 40\n- burst 0 (since c3)\n- burst 1 (c2..c3)\n")
+    assert summary.endswith("and 30 more")
     assert singles == [f"stream {number}" for number in range(4)]
     later(timedelta(minutes=5))
     assert [text.split("\n")[0] for text in slack_texts(receiver)[5:]] == ["Broke: 6"]
@@ -115,9 +119,7 @@ def test_a_chat_that_comes_back_after_a_day_gets_one_message(api, project, recei
     happen(project, "lasting")
     queue_new_events()
     later(24 * HOUR)
-    assert slack_texts(receiver)[1:] == [
-        "Broke: 1; Broke, and is over: 1\n- Broke: lasting\n- Broke, and is over: over"
-    ]
+    assert slack_texts(receiver)[1:] == ["Broke: 1; Broke, and is over: 1\n- lasting\n- Over already: over"]
 
 
 def test_what_is_refused_or_given_up_blocks_nothing_and_its_end_is_not_sent(api, project, receiver):
@@ -140,6 +142,20 @@ def test_a_payload_that_always_fails_lets_later_ones_by(api, project, receiver):
     for _ in range(6):
         later(HOUR)
     assert states(api, rule) == ["waiting", "sent"]
+
+
+def test_a_program_that_was_down_gets_its_events_in_order(api, project, receiver):
+    api.post(RULES, name="bot", address=WEBHOOK)
+    receiver.reply = Reply(b"", 500)
+    end(project, happen(project, "gemm broke"))
+    happen(project, "gemm broke again")
+    for _ in range(7):
+        later(HOUR)
+    receiver.reply = Reply(b"", 204)
+    receiver.requests.clear()
+    later(HOUR)
+    titles = [body["data"]["title"] for body in receiver.bodies]
+    assert titles == ["gemm broke", "gemm passes again", "gemm broke again"]
 
 
 def test_an_email_waits_for_the_mail_server_and_keeps_its_reply_private(api, project, smtp):
