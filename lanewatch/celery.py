@@ -61,6 +61,7 @@ app.conf.update(
         "reports": _every(REPORT_SECONDS, "notify.tasks.send_reports", expires=REPORT_SECONDS),
         "code hosts": _every(SWEEP_SECONDS, "notify.codehost.tasks.write_to_code_hosts", expires=SWEEP_SECONDS),
         "clock": _every(CLOCK_SECONDS, "advice.tasks.watch_the_clock", expires=CLOCK_SECONDS),
+        "old sign-ins": _every(crontab(minute=27), "accounts.tasks.drop_expired", expires=3600),
         "old events": _every(crontab(hour=3, minute=7), "advice.tasks.drop_events", expires=12 * 3600),
         "retention": _every(crontab(hour=3, minute=17), "ingest.tasks.apply_retention", expires=12 * 3600),
     },

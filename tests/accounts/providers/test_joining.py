@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db import connection
 from django.db.models import F
 from django.test import Client
@@ -13,7 +14,7 @@ from django.test.utils import CaptureQueriesContext
 from accounts.addresses import is_verified
 from accounts.models import Grant, Scope
 from accounts.roles import scopes_of
-from notify.tasks import send_reports
+from accounts.tasks import drop_expired
 from results.models import Project
 from tests.accounts.people import SETTINGS, form_on, member, shown_secret
 from tests.stand_ins.server import Reply
@@ -99,6 +100,9 @@ def test_losing_a_group_loses_what_it_gave_and_a_persons_grant_stands(project, g
     assert [lea.get(path).status_code for path in ("/p/numkern/", SETTINGS, "/p/other/")] == [200, 403, 404]
     assert (project.recipients.count(), other.recipients.count()) == (1, 0)
     assert Client().get(invitation).status_code == 410
+    github.sign_in(LEAD)
+    lea.post("/p/other/settings/delete/", {"slug": "other"})
+    assert Grant.objects.get().project == project
 
 
 def test_removing_a_member_says_what_a_rule_still_gives(project, github, maintainer):
@@ -130,14 +134,22 @@ def test_staying_away_from_the_provider_keeps_no_role_and_in_the_end_no_email(pr
     lea = member(project, "lea")
     github.connect(LEAD, lea)
     Grant.objects.update(confirmed_at=F("confirmed_at") - timedelta(hours=25))
-    send_reports()
+    drop_expired()
     assert (lea.get("/api/v1/projects/numkern/runs/").status_code, project.recipients.count()) == (404, 1)
     assert (lea.get(SETTINGS).status_code, "Renew roles" in lea.get("/").text) == (403, True)
     assert github.sign_in(LEAD, lea, **form_on(lea, SETTINGS, "next"), connect="").url == SETTINGS
     assert (lea.get(SETTINGS).status_code, "Renew roles" in lea.get("/").text) == (200, False)
     Grant.objects.update(confirmed_at=F("confirmed_at") - timedelta(days=31))
-    send_reports()
+    drop_expired()
     assert (Grant.objects.count(), project.recipients.count()) == (0, 0)
+
+
+def test_sessions_are_dropped_once_they_have_expired(github):
+    github.sign_in(STRANGER)
+    Session.objects.update(expire_date=F("expire_date") - timedelta(days=15))
+    noor = github.sign_in(NOOR).client
+    drop_expired()
+    assert Session.objects.get().session_key == noor.session.session_key
 
 
 def test_an_invitation_lets_one_person_in_whom_no_rule_fits(project, github, maintainer):
