@@ -42,6 +42,13 @@ class Found(NamedTuple):
         return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()
 
 
+def has_codeowners(source: Path | None) -> bool:
+    """Whether the checkout that holds a build's sources has one. Their folder need not be its top."""
+    folder = source if source and source.is_dir() else Path.cwd()
+    top = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+    return any((top / path).is_file() for path in GITHUBS_ORDER)
+
+
 def send_codeowners(outbox: Outbox, query: Mapping[str, str], source: Path | None) -> None:
     """Call it after a job's uploads. Nothing that goes wrong here fails the job."""
     if (

@@ -39,10 +39,10 @@ class Entry:
         self._found = gtest_detection.examine(self.command, self.folder)
         self._out_of_reach = " ".join([self._found.scripts, *forwarded]).lower()
         self._variables = dict(env)
-        self._variables.update(_assignments(self.properties.get("ENVIRONMENT", ())))
-        self._modified = _assignments(self.properties.get("ENVIRONMENT_MODIFICATION", ()))
+        self._variables.update(assignments(self.properties.get("ENVIRONMENT", ())))
+        self._modified = assignments(self.properties.get("ENVIRONMENT_MODIFICATION", ()))
         self._variables.update({name: how.partition(":")[2] for name, how in self._modified.items()})
-        self._variables.update(_assignments(self.command))  # as after `cmake -E env`
+        self._variables.update(assignments(self.command))  # as after `cmake -E env`
 
     @property
     def is_gtest(self) -> bool:
@@ -131,5 +131,5 @@ def _variable(flag: str) -> str:
     return f"GTEST_{flag.upper()}"
 
 
-def _assignments(words: Sequence[str]) -> dict[str, str]:
+def assignments(words: Sequence[str]) -> dict[str, str]:
     return {name: value for name, equals, value in (word.partition("=") for word in words) if equals}

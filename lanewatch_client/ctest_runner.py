@@ -15,6 +15,8 @@ from typing import Any
 from lanewatch_client import cmake, process
 from lanewatch_client.build import describe_build
 from lanewatch_client.build_folder import MEMORY_CHECK, TEST, TOP_FILE, has_defects
+from lanewatch_client.case_sources import add_sources
+from lanewatch_client.codeowners import has_codeowners
 from lanewatch_client.console import ClientError, NothingSelectedError, count, say
 from lanewatch_client.ctest_arguments import (
     CONFIGURATION,
@@ -69,8 +71,10 @@ class Ctest:
         if not (self.ctest.build / TOP_FILE).is_file():
             raise ClientError(f"{self.ctest.build} has no {TOP_FILE}. Name the build folder: -- --test-dir build")
         everything, chosen = self._listings()
-        self.inventory.write_text(json.dumps(everything))
         self.selected = [test["name"] for test in chosen["tests"]]
+        if has_codeowners(self.build.source):
+            add_sources(everything["tests"], set(self.selected), self.ctest.env, self.scratch)
+        self.inventory.write_text(json.dumps(everything))
         if not self.selected:
             raise NothingSelectedError
         self.is_subset = len(self.selected) < len(everything["tests"])

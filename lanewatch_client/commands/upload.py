@@ -17,7 +17,8 @@ from typing import Any
 from lanewatch_client import coverage, job
 from lanewatch_client.build import CACHE_FILE, describe_build
 from lanewatch_client.build_folder import MEMORY_CHECK, TEST, TOP_FILE, Step, Written, newest
-from lanewatch_client.codeowners import send_codeowners
+from lanewatch_client.case_sources import add_sources
+from lanewatch_client.codeowners import has_codeowners, send_codeowners
 from lanewatch_client.console import ClientError, command, count, say, tally
 from lanewatch_client.ctest_program import CtestProgram
 from lanewatch_client.lanes import memory_check_lane
@@ -187,7 +188,11 @@ def _inventory(build: Path, scratch: Path) -> list[Path]:
         return []
     inventory = Path(mkdtemp(dir=scratch), "inventory.json")
     try:
-        inventory.write_text(json.dumps(CtestProgram(build, scratch).listing([])))
+        ctest = CtestProgram(build, scratch)
+        listing = ctest.listing([])
+        if has_codeowners(describe_build(build).source):
+            add_sources(listing["tests"], {test["name"] for test in listing["tests"]}, ctest.env, scratch)
+        inventory.write_text(json.dumps(listing))
     except (ClientError, OSError) as error:
         say(f"Sending no inventory: {error}")
         return []
