@@ -20,7 +20,7 @@ from api.filters import PART_OF_A_TEST, MomentFilter, OwnerFilter, WholeNumberFi
 from api.pagination import Pages
 from results.identity.searching import tests_matching
 from results.models import Name, Project, Test
-from results.owners.reading import is_owned_by, owners_of
+from results.owners.reading import is_owned_by, owners_of_each
 from results.projects.lanes import lane_slug
 
 LARGEST_TEST_ID = 2**31 - 1
@@ -76,6 +76,7 @@ class EventSerializer(serializers.ModelSerializer[Event]):
     run_id = serializers.IntegerField(allow_null=True)
 
     class Meta:
+        ref_name = "ProjectEvent"  # a scan has events too
         model = Event
         fields = [
             *("id", "sequence", "kind", "at", "written_at", "quiet", "title", "details", "url"),
@@ -85,11 +86,12 @@ class EventSerializer(serializers.ModelSerializer[Event]):
 
     def get_owners(self, event: Event) -> list[str]:
         """Of any of its tests."""
-        return sorted({owner for test_id in event.test_ids for owner in self._owners[test_id]})
+        return self._owners[event.id]
 
     @cached_property
     def _owners(self) -> dict[int, list[str]]:
-        return owners_of(test_id for event in all_being_sent(self) for test_id in event.test_ids)
+        events = all_being_sent(self)
+        return dict(zip((one.id for one in events), owners_of_each([one.test_ids for one in events]), strict=True))
 
 
 class Feed(Pages):

@@ -83,25 +83,13 @@ class TestSerializer(serializers.ModelSerializer[Test]):
         return owners_of(test.id for test in all_being_sent(self))
 
 
-class OnLaneSerializer(serializers.ModelSerializer[Any]):
-    """A row about a test on a lane. `test` is the name that it has there, and `parameter` its type or value."""
+class OwnedSerializer(serializers.ModelSerializer[Any]):
+    """A row with a `test_id`, and that test's owners."""
 
-    lane = serializers.CharField(source="lane.name", read_only=True, allow_null=True)
-    test: serializers.Field[Any, Any, Any, Any] = serializers.SerializerMethodField()
-    test_id = serializers.IntegerField(read_only=True, allow_null=True)
-    parameter = serializers.SerializerMethodField()
     owners = serializers.SerializerMethodField()
 
     def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
-        return list(dict.fromkeys([*super().get_field_names(declared_fields, info), "parameter", "owners"]))
-
-    def get_test(self, row: Any) -> str | None:
-        """The test's name on the lane. Null for a row that is about no one test."""
-        return row.name if hasattr(row, "name") else self._names[row.id]
-
-    def get_parameter(self, row: Any) -> str:
-        """The test's type or value, or empty."""
-        return self._parameters[row.test_id]
+        return list(dict.fromkeys([*super().get_field_names(declared_fields, info), "owners"]))
 
     def get_owners(self, row: Any) -> list[str]:
         """The test's, spelled as in CODEOWNERS."""
@@ -110,6 +98,26 @@ class OnLaneSerializer(serializers.ModelSerializer[Any]):
     @cached_property
     def _owners(self) -> dict[int, list[str]]:
         return owners_of(row.test_id for row in all_being_sent(self) if row.test_id)
+
+
+class OnLaneSerializer(OwnedSerializer):
+    """A row about a test on a lane. `test` is the name that it has there, and `parameter` its type or value."""
+
+    lane = serializers.CharField(source="lane.name", read_only=True, allow_null=True)
+    test: serializers.Field[Any, Any, Any, Any] = serializers.SerializerMethodField()
+    test_id = serializers.IntegerField(read_only=True, allow_null=True)
+    parameter = serializers.SerializerMethodField()
+
+    def get_field_names(self, declared_fields: Any, info: Any) -> list[str]:
+        return list(dict.fromkeys([*super().get_field_names(declared_fields, info), "parameter"]))
+
+    def get_test(self, row: Any) -> str | None:
+        """The test's name on the lane. Null for a row that is about no one test."""
+        return row.name if hasattr(row, "name") else self._names[row.id]
+
+    def get_parameter(self, row: Any) -> str:
+        """The test's type or value, or empty."""
+        return self._parameters[row.test_id]
 
     @cached_property
     def _names(self) -> dict[int, str | None]:

@@ -94,6 +94,13 @@ class OwnerFilter(ProjectFilter):
         return is_owned_by(self._project.id, owner)
 
 
+class SuggestedRenameFilter(OwnerFilter):
+    """A test may have moved to another owner's file as it was renamed, so either name counts."""
+
+    def belongs_to(self, owner: str) -> Q:
+        return is_owned_by(self._project.id, owner, test="old") | is_owned_by(self._project.id, owner, test="new")
+
+
 class LaneFilter(ProjectFilter):
     lane = filters.CharFilter(method="on_lane")
 

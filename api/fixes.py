@@ -13,6 +13,8 @@ from rest_framework.response import Response
 from advice.models import FixClaim
 from advice.proofs.claims import ClaimError, claim_fix, withdraw_claim
 from api.access import TriageView
+from api.fields import OwnedSerializer
+from api.filters import OwnerFilter
 from results.identity.lookup import the_test_named
 from results.models import Test
 
@@ -24,7 +26,7 @@ class NewClaimSerializer(serializers.Serializer[Any]):
     branch = serializers.CharField(max_length=200, default="", allow_blank=True, help_text="Instead of `pr`.")
 
 
-class ClaimSerializer(serializers.ModelSerializer[FixClaim]):
+class ClaimSerializer(OwnedSerializer):
     test = serializers.CharField(source="test.name")
     test_id = serializers.IntegerField()
 
@@ -43,6 +45,8 @@ class ClaimView(TriageView):
 
 
 class Claims(ClaimView, ListAPIView[FixClaim]):
+    filterset_class = OwnerFilter
+
     @extend_schema(request=NewClaimSerializer, responses={201: ClaimSerializer})
     def post(self, request: Request, **_: str) -> Response:
         """Say that a pull request or a branch fixes a quarantined or flaky test."""

@@ -31,6 +31,7 @@ class TeamSerializer(serializers.Serializer[Any]):
 
 class Owners(ProjectView):
     serializer_class = TeamSerializer
+    filter_backends = ()
 
     @extend_schema(responses=TeamSerializer(many=True))
     def get(self, request: Request, **_: str) -> Response:

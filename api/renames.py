@@ -12,6 +12,8 @@ from rest_framework.response import Response
 from advice import renames
 from advice.models import SuggestedRename
 from api.access import ProjectView, TriageView
+from api.fields import OwnedSerializer
+from api.filters import OwnerFilter, SuggestedRenameFilter
 from results.models import FormerName
 
 MOST_PAIRS = 5000
@@ -28,7 +30,7 @@ class SuggestedRenameSerializer(serializers.ModelSerializer[SuggestedRename]):
         exclude = ["project", "old", "new", "denied"]
 
 
-class RenameSerializer(serializers.ModelSerializer[FormerName]):
+class RenameSerializer(OwnedSerializer):
     test = serializers.CharField(source="test.name")
     test_id = serializers.IntegerField()
     former_name = serializers.CharField(source="name")
@@ -51,6 +53,7 @@ class SuggestedRenames(ProjectView, ListAPIView[SuggestedRename]):
     """Tests that left the tracked branch as like ones arrived. To agree, send their ids to renames/."""
 
     serializer_class = SuggestedRenameSerializer
+    filterset_class = SuggestedRenameFilter
 
     def rows(self) -> QuerySet[SuggestedRename]:
         return renames.suggestions_of(self.project)
@@ -76,6 +79,8 @@ class RenamesView(TriageView):
 
 
 class Renames(RenamesView, ListAPIView[FormerName]):
+    filterset_class = OwnerFilter
+
     @extend_schema(request=NewRenamesSerializer, responses={201: RenameSerializer(many=True)})
     def post(self, request: Request, **_: str) -> Response:
         """Make one test of each pair. If one run had both tests of any pair, none is joined."""

@@ -5,7 +5,8 @@ a breakage is told to be over at once, whatever else remains of its problem.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from operator import attrgetter
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
@@ -28,28 +29,29 @@ def tell_endings(project_id: int, occasion: Occasion | None = None) -> None:
     if not (finished := list(ongoing.filter(~lasting).order_by("id"))):
         return
     lasting_problems = set(ongoing.filter(lasting).exclude(kind__in=REMINDERS).values_list("problem", flat=True))
-    lasting_problems.discard(None)
     rows_of = defaultdict(list)
     by_id = {event.id: event for event in finished}
     for row in Affected.objects.filter(event__in=finished).select_related("lane").order_by("id"):
         row.event = by_id[row.event_id]
         rows_of[row.event_id].append(row)
 
-    over, by_problem = [], defaultdict(list)
+    over: list[Event] = []
+    ending_together: dict[Hashable, list[Event]] = defaultdict(list)
     for event in finished:
         has_recovered = event.kind == EventKind.BROKE and any(row.outcome == End.WELL for row in rows_of[event.id])
         if event.kind in REMINDERS or not rows_of[event.id]:
             over.append(event)
-        elif event.problem_id not in lasting_problems:
-            by_problem[event.problem_id or -event.id].append(event)
-        elif has_recovered:
-            by_problem[-event.id].append(event)
-    over += [event for events in by_problem.values() for event in events]
+        elif event.problem_id and event.problem_id not in lasting_problems:
+            ending_together["problem", event.problem_id].append(event)
+        elif has_recovered or not event.problem_id:
+            ending_together["alone", event.id].append(event)
+    over += [event for events in ending_together.values() for event in events]
     Event.objects.filter(id__in=[event.id for event in over]).update(ongoing=False)
 
-    told = set(Event.objects.filter(ends__in=over).values_list("ends", flat=True))  # and then taken up again
+    # An event that was taken up again after its end was told gets no second one.
+    told = set(Event.objects.filter(ends__in=over).values_list("ends", flat=True))
     endings = []
-    for events in by_problem.values():
+    for events in ending_together.values():
         if untold := [event for event in events if event.id not in told]:
             endings.append(_ending(untold, [row for event in untold for row in rows_of[event.id]], occasion))
     write_events(project_id, endings)
@@ -80,12 +82,17 @@ def _ending(events: Sequence[Event], rows: Sequence[Affected], occasion: Occasio
         ends=first,
     )
     head_ending(ending, lead)
-    passing_commit = ""
-    if has_recovered and occasion and occasion.main_runs and occasion.lane.name in ending.lanes:
-        passing_commit = occasion.main_runs[-1].commit
+    passing_commit = _passing_since(speaking, occasion) if has_recovered and occasion else ""
     switched_off = {row.test_id for row in lasts if row.outcome == End.EXCLUDED}.difference(ending.test_ids)
     ending.details = details_of_end(lead, passing_commit, len(switched_off))
     # A reader that follows one lane or one owner must hear the end of all that it heard of.
     ending.lanes = sorted({lane for event in events for lane in event.lanes})
     ending.test_ids = list(dict.fromkeys([*ending.test_ids, *(test for event in events for test in event.test_ids)]))
     return ending
+
+
+def _passing_since(recovered: Sequence[Affected], occasion: Occasion) -> str:
+    """The commit at which the last of them first passed on the occasion's lane. It may be many runs ago."""
+    here = [row for row in recovered if row.lane_id == occasion.lane.id]
+    passes = [run for row in here if row.test_id and (run := occasion.outcomes.first_pass(row.test_id, row.since))]
+    return max(passes, key=attrgetter("at")).commit if passes else ""

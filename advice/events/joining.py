@@ -22,6 +22,9 @@ def join_events(occasion: Occasion, troubles: Sequence[Trouble]) -> list[Affecte
     if not troubles:
         return []
     mended = _mended_by_later_commits(occasion, troubles)
+    troubles = [one for one in troubles if one.kind != EventKind.BROKE or one.test_id not in mended]
+    if occasion.lane.catching_up:
+        _reopen_quiet_events(occasion, troubles)
     events = _OpenEvents(occasion, troubles)
     rows = [
         Affected(
@@ -35,7 +38,6 @@ def join_events(occasion: Occasion, troubles: Sequence[Trouble]) -> list[Affecte
             joined_at=occasion.date_of(trouble),
         )
         for trouble in troubles
-        if trouble.kind != EventKind.BROKE or trouble.test_id not in mended
     ]
     add_to_events(occasion.lane.project_id, rows)
     return rows
@@ -57,6 +59,19 @@ def _take_up_again(occasion: Occasion, troubles: Sequence[Trouble]) -> list[Trou
     Affected.objects.filter(id__in=[row.id for row in again]).update(left_at=None, outcome="")
     Event.objects.filter(id__in=[row.event_id for row in again]).update(ongoing=True)
     return untold
+
+
+def _reopen_quiet_events(occasion: Occasion, troubles: Sequence[Trouble]) -> None:
+    """Lanes catch up one by one, so an earlier one may have ended the event of a problem that this one shares.
+
+    Nobody was told of that end. It is written again once this lane is rid of the problem too.
+    """
+    wanted = {(trouble.kind, trouble.problem_id) for trouble in troubles if not occasion.is_news(trouble)}
+    ended = Event.objects.filter(problem__in={problem for _, problem in wanted} - {None}, quiet=True, ongoing=False)
+    ended = ended.filter(written_at__gte=occasion.lane.hushed_at).exclude(endings__quiet=False)
+    reopened = [pk for pk, kind, problem in ended.values_list("id", "kind", "problem") if (kind, problem) in wanted]
+    Event.objects.filter(ends__in=reopened).delete()
+    Event.objects.filter(id__in=reopened).update(ongoing=True)
 
 
 def _began_no_later(trouble: Trouble, row: Affected) -> bool:

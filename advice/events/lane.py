@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from advice.events.endings import tell_endings
 from advice.events.joining import join_events
 from advice.events.leaving import leave_events
+from advice.events.outcomes import MainOutcomes
 from advice.events.quiet import Occasion
 from advice.events.runs import queue_arrivals
 from advice.events.troubles import Trouble, past_troubles, present_troubles
@@ -23,7 +24,8 @@ def tell_changes(lane: Lane, runs: Sequence[Run], history: History, now: datetim
     """Call it in the transaction that stores the analysis of these `runs`. `now` is the start of the newest."""
     for run in runs:
         run.lane = lane
-    occasion = Occasion(lane, [run for run in runs if run.is_main], queue_arrivals(lane))
+    main_runs = [run for run in runs if run.is_main]
+    occasion = Occasion(lane, main_runs, MainOutcomes(history, main_runs), queue_arrivals(lane))
     told = Affected.objects.in_question().filter(lane=lane).exclude(event__kind=EventKind.QUARANTINE_OVERDUE)
     rows = list(told.prefetch_related("event").order_by("id"))
     is_back = _end_lateness([row for row in rows if row.event.kind == EventKind.LANE_LATE], occasion, now)
@@ -49,7 +51,7 @@ def tell_changes(lane: Lane, runs: Sequence[Run], history: History, now: datetim
     rows += join_events(occasion, untold) if untold else []
 
     missing = [row for row in rows if _key(row) not in present]
-    if leave_events(occasion, history, missing, present.values(), now) or is_back:
+    if leave_events(occasion, missing, present.values(), now) or is_back:
         tell_endings(lane.project_id, occasion)
     if lane.catching_up:
         Lane.objects.filter(id=lane.id, hushed_at=lane.hushed_at).update(catching_up=False)

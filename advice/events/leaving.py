@@ -4,22 +4,19 @@ A row leaves its event at once, so the weekly email counts it. But a test may ho
 told only when further runs have borne them out. Until then, the trouble's return changes no event.
 """
 
+import math
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
-
-import numpy as np
 
 from advice.events.quiet import Occasion
 from advice.events.troubles import Trouble
 from advice.models import Affected, EventKind
 from analytics.conclusions import How
-from analytics.history import History
-from analytics.outcomes import EXECUTED, Outcome
+from analytics.outcomes import Outcome
 
 RUNS_AFTER_A_THRESHOLD = 10  # for flakes, time limits and offers of a return, which rest on estimates
 RUNS_AFTER_A_DOUBT = 3  # for a breakage or an exclusion that stopped with no plain sign of an end
-TRIED = (*EXECUTED, Outcome.NOT_RUN)
 
 End = Affected.Outcome
 
@@ -30,13 +27,11 @@ class _Fate(NamedTuple):
     at: datetime  # by the lane's runs
 
 
-def leave_events(
-    occasion: Occasion, history: History, rows: Sequence[Affected], present: Collection[Trouble], now: datetime
-) -> bool:
+def leave_events(occasion: Occasion, rows: Sequence[Affected], present: Collection[Trouble], now: datetime) -> bool:
     """`rows` have no trouble among the `present` ones. Whether the end of any may be told now."""
     if not rows:
         return False
-    fates = _Fates(occasion, history, {row.test_id for row in rows if row.test_id}, present, now)
+    fates = _Fates(occasion, {row.test_id for row in rows if row.test_id}, present, now)
     changed, any_is_over = [], False
     for row in rows:
         fate = fates.of(row)
@@ -53,12 +48,9 @@ def leave_events(
 
 
 class _Fates:
-    def __init__(
-        self, occasion: Occasion, history: History, test_ids: set[int], present: Collection[Trouble], now: datetime
-    ) -> None:
-        lane, self.now, self.history = occasion.lane, now, history
+    def __init__(self, occasion: Occasion, test_ids: set[int], present: Collection[Trouble], now: datetime) -> None:
+        lane, self.outcomes, self.now = occasion.lane, occasion.outcomes, now
         self.present = {trouble.key for trouble in present}
-        self.main_rows = np.flatnonzero(history.runs["run_id"].isin([run.id for run in occasion.main_runs]))
         findings = lane.findings.filter(test__in=test_ids).order_by("closed_at")  # the open ones come last
         self.closed_at = {(test, kind): at for test, kind, at in findings.values_list("test", "kind", "closed_at")}
         exclusions = lane.exclusions.filter(test__in=test_ids).order_by("until")
@@ -77,16 +69,16 @@ class _Fates:
             return _Fate(End.EXCLUDED, 0, at)
         # A finding that rested on deleted results is deleted, where any other is closed or stays open.
         was_deleted = (row.test_id, row.condition) not in self.closed_at or at < row.since
-        last_result, runs_since = self._last_result(row.test_id)
+        last_result, runs_since = self.outcomes.last_try(row.test_id)
         if row.event.kind == EventKind.BROKE:
             return self._of_breakage(row, last_result, runs_since, at, was_deleted=was_deleted)
         if row.event.kind == EventKind.BECAME_FLAKY and (EventKind.BROKE, row.test_id) in self.present:
-            return _Fate(End.UNFOUNDED, np.inf, at)  # it may well be flaky still, once it is mended
+            return _Fate(End.UNFOUNDED, math.inf, at)  # it may well be flaky still, once it is mended
         if runs_since >= RUNS_AFTER_A_DOUBT:
             return _Fate(End.GONE, RUNS_AFTER_A_THRESHOLD, at)
         return _Fate(End.UNFOUNDED if was_deleted else End.WELL, RUNS_AFTER_A_THRESHOLD, at)
 
-    def _of_breakage(self, row: Affected, last: int, runs_since: int, at: datetime, *, was_deleted: bool) -> _Fate:
+    def _of_breakage(self, row: Affected, last: int, runs_since: float, at: datetime, *, was_deleted: bool) -> _Fate:
         """Only a pass is a recovery."""
         if (EventKind.BECAME_FLAKY, row.test_id) in self.present and not self._was_flaky_before(row):
             return _Fate(End.FLAKY, 0, at)
@@ -94,7 +86,7 @@ class _Fates:
             return _Fate(End.UNFOUNDED, RUNS_AFTER_A_DOUBT, at) if was_deleted else _Fate(End.WELL, 0, at)
         if runs_since >= RUNS_AFTER_A_DOUBT:
             return _Fate(End.GONE, RUNS_AFTER_A_DOUBT, at)
-        return _Fate(End.UNFOUNDED, np.inf, at)  # it still fails, so its next run will tell
+        return _Fate(End.UNFOUNDED, math.inf, at)  # it still fails, so its next run will tell
 
     def _of_exclusion(self, row: Affected, test_id: int) -> _Fate:
         exclusion = self.last_exclusion.get(test_id)
@@ -108,13 +100,3 @@ class _Fates:
     def _was_flaky_before(self, row: Affected) -> bool:
         flaky = Affected.objects.filter(lane=row.lane_id, test=row.test_id, event__kind=EventKind.BECAME_FLAKY)
         return flaky.filter(id__lt=row.id, event__ongoing=True).exists()
-
-    def _last_result(self, test_id: int) -> tuple[int, int]:
-        """The outcome of its last try on the tracked branch, and the number of runs there since."""
-        if test_id in self.history.tests.index:
-            outcomes = self.history.outcome[self.main_rows, self.history.tests.index.get_loc(test_id)]
-            if self.history.tests.at[test_id, "placeholder"]:  # it is reported only while something is wrong
-                outcomes = np.where(outcomes == Outcome.ABSENT, Outcome.PASSED, outcomes)
-            if len(tried := np.flatnonzero(np.isin(outcomes, TRIED))):
-                return int(outcomes[tried[-1]]), len(outcomes) - 1 - int(tried[-1])
-        return Outcome.ABSENT, RUNS_AFTER_A_DOUBT

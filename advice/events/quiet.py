@@ -15,6 +15,7 @@ from functools import cached_property
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from advice.events.outcomes import MainOutcomes
 from advice.events.troubles import Trouble
 from advice.models import EventKind
 from analytics.conclusions import How
@@ -58,6 +59,7 @@ class Occasion:
 
     lane: Lane  # as it was before the analysis
     main_runs: Sequence[Run]  # of the window, the oldest first
+    outcomes: MainOutcomes  # in those runs
     arrivals: Sequence[Arrival]
 
     @cached_property

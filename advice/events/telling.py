@@ -103,10 +103,12 @@ def head_run(event: Event, status: Status, failing: Sequence[str]) -> None:
 
 
 def details_of_finding(finding: Finding, last_good_commit: str) -> str:
-    """The summary of a broken test names its commit range already."""
+    """The summary of a broken test names its commit range already, if a pass is known."""
     commits = ""
     if finding.kind == Kind.HANG and last_good_commit and last_good_commit != finding.since_commit:
         commits = f"It passed at {short(last_good_commit)} and has timed out since {short(finding.since_commit)}."
+    elif finding.kind == Kind.BROKEN and finding.since_commit and not last_good_commit:
+        commits = f"It has failed since {short(finding.since_commit)}."
     cause = "" if finding.kind in (Kind.TIMEOUT, Kind.HANG) else finding.headline  # it would only say "Timeout"
     return _sentences(finding.summary, commits, cause)
 
@@ -135,9 +137,9 @@ def details_of_lateness(lane: Lane, last_run_at: datetime) -> str:
 def details_of_end(lead: Affected, passing_commit: str = "", switched_off: int = 0) -> str:
     """`switched_off` counts the problem's other tests that were excluded instead of getting well."""
     if lead.test_id is None:
-        return f"It had been silent since {day(lead.since)}."
+        return f"Had been silent since {day(lead.since)}."
     was = f"Was {CONDITIONS.get(lead.condition, lead.condition)} from {day(lead.since)}."
-    passes = f"It passes at {short(passing_commit)}." if passing_commit else ""
+    passes = f"It first passed again at {short(passing_commit)}." if passing_commit else ""
     others = f"Switched off, not mended: {count(switched_off, 'other test')}." if switched_off else ""
     return _sentences(was, passes, WHY_IT_ENDED.get(lead.outcome, ""), others)
 

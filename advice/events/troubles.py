@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from advice.events import telling
-from advice.models import EventKind, Exclusion, Finding, SuggestedRename
+from advice.models import Affected, EventKind, Exclusion, Finding, SuggestedRename
 from analytics.conclusions import Action, How, Kind
 from analytics.outcomes import Outcome
 from results.models import Lane, Run
@@ -59,7 +59,9 @@ def past_troubles(lane: Lane, main_runs: Sequence[Run], ended_after: datetime) -
     """The latest first."""
     findings = lane.findings.filter(closed_at__gt=ended_after).order_by("-closed_at", "id")
     exclusions = list(lane.exclusions.filter(until__gt=ended_after, intended=False).order_by("-until", "id"))
-    return [*_of_findings(findings, main_runs, ()), *_of_exclusions(lane, exclusions)]
+    slow = Affected.objects.filter(lane=lane, event__kind=EventKind.NEARING_LIMIT).exclude(test=None)
+    told_as_slow = set(slow.values_list("test", flat=True))
+    return [*_of_findings(findings, main_runs, told_as_slow), *_of_exclusions(lane, exclusions)]
 
 
 def _of_findings(

@@ -12,9 +12,10 @@ from django.views.decorators.http import require_POST
 from accounts.models import Scope
 from advice import renames
 from analytics.wording import count
+from api.filters import SuggestedRenameFilter
 from dashboards.access import project_page, unless_deleted
 from dashboards.links import back
-from dashboards.listing import grouped
+from dashboards.listing import filtered, grouped
 from results.identity.labels import label_on
 from results.identity.lookup import tests_named
 from results.models import FormerName, Project, Test
@@ -49,7 +50,10 @@ class OtherNameForm(forms.Form):
 
 @project_page()
 def suggestions(request: HttpRequest, project: Project) -> HttpResponseBase:
-    groups = grouped(((one.old_group, one.new_group), one) for one in renames.suggestions_of(project))
+    """A suite or family is answered as a whole, so it is shown whole if any of its cases is the owner's."""
+    everything = renames.suggestions_of(project)
+    wanted = set(filtered(request, SuggestedRenameFilter, everything).values_list("old_group", "new_group"))
+    groups = grouped((key, one) for one in everything if (key := (one.old_group, one.new_group)) in wanted)
     context = {"groups": list(groups.values())[:SUGGESTIONS_SHOWN], "more": max(len(groups) - SUGGESTIONS_SHOWN, 0)}
     return render(request, "pages/renames.html", context)
 

@@ -9,13 +9,13 @@ from django.db.models import QuerySet
 from django.utils.text import Truncator
 
 from accounts.mail import link, one_line
+from advice.events.telling import shortened
 from advice.items import Member
 from analytics.wording import some_of
 from results.identity.labels import label, parameters_of
 from results.owners.reading import everyone_in, owners_of
 
 MOST_ITEMS = 5
-NAME_LENGTH = 120
 TEXT_LENGTH = 360
 
 
@@ -45,10 +45,7 @@ class _Row(NamedTuple):
 
 
 def make_item(name: str, url: str, lane: str, text: str, alike: int = 0, owners: str = "") -> Item:
-    """A long name loses its middle: typed tests differ at their ends."""
-    name, half = one_line(name), NAME_LENGTH // 2
-    shown = name if len(name) <= NAME_LENGTH else f"{name[:half]}…{name[-half:]}"
-    return Item(shown, url, lane, Truncator(one_line(text)).chars(TEXT_LENGTH), alike, owners)
+    return Item(shortened(one_line(name)), url, lane, Truncator(one_line(text)).chars(TEXT_LENGTH), alike, owners)
 
 
 def list_tests(

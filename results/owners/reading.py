@@ -1,7 +1,7 @@
 """The stored owners of tests, for many at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from django.db.models import Q, Sum
@@ -32,7 +32,13 @@ def owners_of(test_ids: Iterable[int]) -> defaultdict[int, list[str]]:
 
 def owners_among(test_ids: Iterable[int]) -> list[str]:
     """Everyone who owns any of these tests, those with the most of them first."""
-    return everyone_in(owners for _, owners in sorted(owners_of(test_ids).items()))
+    return owners_of_each([list(test_ids)])[0]
+
+
+def owners_of_each(groups: Sequence[Collection[int]]) -> list[list[str]]:
+    """The same for several groups of tests, in one query."""
+    owners = owners_of(test_id for group in groups for test_id in group)
+    return [everyone_in(owners[test_id] for test_id in sorted(set(group))) for group in groups]
 
 
 def everyone_in(lists: Iterable[Iterable[str]]) -> list[str]:

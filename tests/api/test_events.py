@@ -2,9 +2,11 @@ import threading
 
 import pytest
 from django.db import connection, transaction
+from django.utils import timezone
 
 from advice.events.writing import write_events
 from advice.models import Event
+from dashboards.pages.activity import lines_of
 from results.models import Ownership
 from tests.advice.events.ci import CI
 from tests.api import Api
@@ -50,8 +52,15 @@ def test_filters_the_feed_and_the_pages(api, project, burst, client):
         seen.append(client.get(f"/p/numkern/activity/{path}").getvalue())
     for text in seen:
         assert b"[hidden] about [host " in text and b"gpu-box" not in text and b"kim@" not in text
+    assert b"'@Org/blas" in seen[4]
     assert b"Run of main" not in seen[2] and b"&lt;b&gt;" in seen[2]
     assert b"Run of main c2 failed on cuda" in client.get("/p/numkern/activity/?kind=run-finished").content
+
+
+def test_a_burst_of_one_kind_folds_into_one_line():
+    now = timezone.now()
+    events = [Event(kind=kind, at=now, quiet=False) for kind in ["broke"] * 2 + ["nearing-limit"] * 47]
+    assert [len(line.alike) for line in lines_of(events)] == [0, 0, 46]
 
 
 @pytest.mark.django_db(transaction=True)

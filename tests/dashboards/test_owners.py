@@ -21,13 +21,16 @@ def owned(project):
 
 @pytest.mark.usefixtures("owned")
 def test_lists_show_owners_export_them_and_filter_by_them(project, maintainer, read):
-    for page in ("flaky", "recommendations", "search"):
+    for page in ("flaky", "recommendations", "search", "activity"):
         assert read(address(project, page, owner=TEAM), "//a[@class='owner']") == f"{TEAM} | {ADDRESS}", page
         assert not read(address(project, page, owner="none"), "//a[@class='owner']"), page
+    for query, chosen in (({}, ""), ({"owner": "none"}, "No owner"), ({"owner": TEAM.upper()}, TEAM)):
+        assert read(address(project, "flaky", **query), "//select[@name='owner']/option[@selected]") == chosen
     exported = maintainer.get(address(project, "flaky", format="csv", owner=TEAM)).getvalue().decode("utf-8-sig")
     assert {row["owners"] for row in csv.DictReader(exported.splitlines())} == {f"'{TEAM} {ADDRESS}"}
     assert not read(address(project, "run", newest_run(project).id, owner="@others"), "//a[@class='name']")
-    assert "Flaky1" in read(address(project, "team", owner=TEAM.upper()), "//dl")
+    team = read(address(project, "team", owner=TEAM.upper()))
+    assert "Flaky1" in team and "became flaky on" in team
 
     Project.objects.update(public=True)
     for url in (address(project, "owners"), address(project, "flaky"), page_of(project, FLAKE)):

@@ -40,17 +40,20 @@ def test_the_file_is_the_tested_commits_from_the_hosts_first_place(tmp_path, mon
         _find({"commit": commit(tmp_path, {"CODEOWNERS": "#" * 3_000_001})}, None)
 
 
-def test_tests_get_the_owners_of_the_cmake_file_that_calls_the_helper(served, hosted, tmp_path):
+def test_tests_go_by_their_source_or_the_cmake_file_that_calls_the_helper(served, hosted, cases, tmp_path):
     (source := tmp_path / "source").mkdir()
     api = Api("owned", served.create_project("owned"), served.url)
     job = Job(hosted[0], api, "cpu", source)
     git(source, "init", "-qb", "main")
     top = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nenable_testing()\ninclude(cmake/generic.cmake)\n"
+    # As gtest_discover_tests registers a case before CMake 4.2.
+    discovered = f"add_test(Ring.First {cases} --gtest_filter=Ring.First --gtest_also_run_disabled_tests)"
     files = {
-        ".github/CODEOWNERS": "\ufeff* @org/build\r\n/blas/ @org/blas\r\n",
+        ".github/CODEOWNERS": "\ufeff* @org/build\r\n/blas/ @org/blas\r\ncases.cc @org/ring\r\n",
         "CMakeLists.txt": f"{top}add_subdirectory(blas)",
         "cmake/generic.cmake": "function(cc_test name)\n  add_test(NAME ${name} COMMAND true)\nendfunction()",
-        "blas/CMakeLists.txt": "cc_test(gemm)",
+        "blas/CMakeLists.txt": f"cc_test(gemm)\n{discovered}",
+        "tests/lanewatch_client/cases.cc": "",
     }
     commit(source, files)
     subprocess.run(["cmake", "-S", source, "-B", tmp_path / "build"], check=True, capture_output=True)
@@ -61,4 +64,4 @@ def test_tests_get_the_owners_of_the_cmake_file_that_calls_the_helper(served, ho
     commit(source, {".github/CODEOWNERS": "* @usurper"})
     assert job("ctest", "--", "--test-dir", tmp_path / "build").code == 0
     api.settle()
-    assert owners_by_test(api) == {"gemm": ["@org/blas"]}
+    assert owners_by_test(api) == {"gemm": ["@org/blas"], "Ring.First": ["@org/ring"]}

@@ -82,6 +82,7 @@ def test_a_renamed_test_is_not_told_again(ci, burst):
     with burst():
         ci.runs(3, "ffff", ["Gemm.HalfPrecisions"])
     suggestion = SuggestedRename.objects.get()
+    assert [len(ci.api.list("renames/suggested/", owner=owner)) for owner in ("none", "@ann")] == [1, 0]
     join(ci.project, [(suggestion.old_id, suggestion.new_id)], "kim")
     work()
     [broke] = ci.events()
@@ -153,3 +154,13 @@ def test_a_binary_that_is_built_again_has_recovered(ci, burst):
             ci.run(number, {"gemm": "passed", "fft_NOT_BUILT": "not_run"})
     ci.runs(3, "p")
     assert [event.kind for event in ci.events()] == ["broke", "recovered"]
+
+
+def test_a_test_that_never_passed_names_its_first_failure_and_its_first_pass(ci, burst):
+    with burst():
+        ci.runs(0, "-ff")
+    with burst():
+        ci.runs(3, "ppp")
+    broke, recovered = ci.events()
+    assert "It has failed since c1." in broke.details
+    assert "It first passed again at c3." in recovered.details

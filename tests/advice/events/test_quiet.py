@@ -71,3 +71,17 @@ def test_a_quarantine_in_history_is_news_only_if_a_person_made_it(ci, burst):
     quarantine(ci.project, None, [ci.project.tests.get(name="steady").id], Terms(reason="Slow."), "kim")
     work()
     assert ci.told() == ["steady was quarantined on cpu"]
+
+
+def test_an_upgrade_gives_a_problem_of_several_lanes_one_event(ci, burst):
+    with burst():
+        for lane in ("cpu", "cuda", "arm"):
+            ci.runs(0, "pff", lane=lane)
+    with burst():
+        for lane, letter in (("cpu", "p"), ("cuda", "p"), ("arm", "f")):
+            ci.runs(3, letter, lane=lane)
+    as_if_upgraded(ci.project)
+    work()
+    assert [(event.lanes, event.ongoing) for event in ci.events()] == [(["arm", "cpu", "cuda"], True)]
+    ci.runs(4, "p", lane="arm")
+    assert ci.told() == ["gemm passes again on arm, cpu and cuda"]

@@ -94,4 +94,5 @@ def test_a_choice_survives_a_rename(api):
     old, new = id_of(api, "old"), id_of(api, "new")
     api.call("PUT", f"tests/{new}/owners/", {"owners": ["@ann"]})
     api.post("renames/", pairs=[{"old_test_id": old, "new_test_id": new}])
-    assert owners_by_test(api) == {"new": ["@ann"]}
+    assert owners_by_test(api) == owners_by_test(api, "renames/", owner="@ann") == {"new": ["@ann"]}
+    assert api.list("renames/", owner="none") == []
