@@ -43,10 +43,20 @@ class Found(NamedTuple):
 
 
 def has_codeowners(source: Path | None) -> bool:
-    """Whether the checkout that holds a build's sources has one. Their folder need not be its top."""
-    folder = source if source and source.is_dir() else Path.cwd()
-    top = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
-    return any((top / path).is_file() for path in GITHUBS_ORDER)
+    return _holds_one(_top_of(source))
+
+
+def _holds_one(folder: Path) -> bool:
+    return any((folder / path).is_file() for path in GITHUBS_ORDER)
+
+
+def _top_of(source: Path | None) -> Path:
+    """A build's sources may lie in a folder such as cpp/. Without git, the working folder is the top if it is above."""
+    here = Path.cwd()
+    folder = source.resolve() if source and source.is_dir() else here
+    upwards = (folder, *folder.parents)
+    checkout = next((one for one in upwards if (one / ".git").exists()), None)
+    return checkout or (here if here in upwards and not _holds_one(folder) else folder)
 
 
 def send_codeowners(outbox: Outbox, query: Mapping[str, str], source: Path | None) -> None:
@@ -78,7 +88,7 @@ def _find(query: Mapping[str, str], source: Path | None) -> Found | None:
         if commit := repository.commit(query.get("commit", "")):
             return _in_commit(repository, commit)
     if not repositories:
-        return _in_folder(source or Path.cwd(), _host(""), b"")
+        return _in_folder(_top_of(source), _host(""), b"")
     # A person named a commit that the clone lacks, or none. In CI the clone would be some other project's.
     repository = repositories[0]
     if describe_job() or repository.branch() not in (query.get("branch"), *USUAL_DEFAULT_BRANCHES):
