@@ -1,6 +1,6 @@
 """Tickets on the project's code host."""
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -9,8 +9,10 @@ from rest_framework.generics import ListAPIView, get_object_or_404
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from advice.problems import touches
 from api.access import ProjectView, TriageView
-from notify.codehost.models import Ticket
+from api.filters import OwnerFilter
+from notify.codehost.models import Ticket, TicketSubject
 from notify.codehost.tickets.asking import NoTicketError, ask_for_ticket, tickets_of
 
 
@@ -24,8 +26,12 @@ class TicketSerializer(serializers.ModelSerializer[Ticket]):
         fields = ["id", "problems", "state", "number", "url", "asked_by", "asked_at", "opened_at"]
 
 
-class TicketFilter(filters.FilterSet):
+class TicketFilter(OwnerFilter):
     state = filters.ChoiceFilter(choices=Ticket.State.choices)
+
+    def belongs_to(self, owner: str) -> Q:
+        problems = self._project.problems.filter(touches(super().belongs_to(owner)))
+        return Q(id__in=TicketSubject.objects.filter(problem__in=problems).values("ticket"))
 
 
 class TicketRefusedError(APIException):

@@ -101,22 +101,23 @@ class _OpenEvents:
         suggested = SuggestedRename.objects.current().filter(new__in={trouble.test_id for trouble in troubles})
         self.former_test = dict(suggested.values_list("new", "old"))
         self.of_problem: dict[Hashable, list[Event]] = defaultdict(list)
-        self.of_test: dict[tuple[str, int], Event] = {}
+        self.of_test: dict[tuple[str, int], list[Event]] = defaultdict(list)
         wanted = {*(trouble.test_id for trouble in troubles), *self.former_test.values()}
         for event in Event.objects.filter(project=occasion.lane.project_id, ongoing=True).order_by("id"):
             self.of_problem[event.kind, event.problem_id].append(event)
-            self.of_test |= {(event.kind, test_id): event for test_id in wanted.intersection(event.test_ids)}
+            for test_id in wanted.intersection(event.test_ids):
+                self.of_test[event.kind, test_id].append(event)
 
     def event_for(self, trouble: Trouble) -> Event:
-        if renamed := self.of_test.get((trouble.kind, self.former_test.get(trouble.test_id, 0))):
-            return renamed
+        if renamed := self.of_test[trouble.kind, self.former_test.get(trouble.test_id, 0)]:
+            return renamed[-1]
         # One test can be broken on two lanes for two reasons. Being flaky or slow on both is one piece of news.
-        if trouble.kind not in KNOWN_BY_THEIR_BEGINNING and trouble.key in self.of_test:
-            return self.of_test[trouble.key]
+        same_test = self._open_to(trouble, self.of_test[trouble.key])
+        if same_test and trouble.kind not in KNOWN_BY_THEIR_BEGINNING:
+            return same_test[-1]
         # What ended before it had a problem goes by when it began.
         of_problem = self.of_problem[trouble.kind, trouble.problem_id or trouble.since]
-        is_decision = trouble.condition == How.QUARANTINED and self.occasion.is_news(trouble)
-        candidates = [event for event in of_problem if not (is_decision and event.quiet)]
+        candidates = self._open_to(trouble, of_problem)
         for event in reversed(candidates):
             if trouble.test_id in event.test_ids:
                 return event
@@ -124,6 +125,17 @@ class _OpenEvents:
             return candidates[-1]
         of_problem.append(self._open(trouble))
         return of_problem[-1]
+
+    def _open_to(self, trouble: Trouble, events: Sequence[Event]) -> list[Event]:
+        """Those that it may join, the most fitting last.
+
+        History joins no event that was announced: it would be announced to its own lane's readers, and would hold up
+        the end. News may join a quiet event, whose problem is then an old one, unless a person's decision made it.
+        """
+        quiet, announced = [one for one in events if one.quiet], [one for one in events if not one.quiet]
+        if not events or not self.occasion.is_news(trouble):
+            return quiet
+        return announced if trouble.condition == How.QUARANTINED else quiet + announced
 
     def _is_a_further_breakage(self, trouble: Trouble, event: Event) -> bool:
         """A test that still passed after the event was told broke by another commit, however alike its failure is."""

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analytics.history import History
 from analytics.outcomes import EXECUTED, Outcome
 from results.models import Run
+
+if TYPE_CHECKING:  # the web process imports this module, and must not load pandas
+    from analytics.history import History
 
 TRIED = (*EXECUTED, Outcome.NOT_RUN)
 
 
 class MainOutcomes:
-    def __init__(self, history: History, main_runs: Sequence[Run]) -> None:
+    def __init__(self, history: "History", main_runs: Sequence[Run]) -> None:
         self._history, self._run_by_id = history, {run.id: run for run in main_runs}
 
     def last_try(self, test_id: int) -> tuple[int, float]:

@@ -85,3 +85,14 @@ def test_an_upgrade_gives_a_problem_of_several_lanes_one_event(ci, burst):
     assert [(event.lanes, event.ongoing) for event in ci.events()] == [(["arm", "cpu", "cuda"], True)]
     ci.runs(4, "p", lane="arm")
     assert ci.told() == ["gemm passes again on arm, cpu and cuda"]
+
+
+def test_history_neither_widens_an_announced_breakage_nor_holds_up_its_end(ci, burst):
+    with burst():
+        ci.runs(0, "pff")
+    [broke] = ci.events()
+    with burst():
+        ci.runs(0, "pff", lane="mac", days_ago=3)
+    assert [event.quiet for event in ci.project.events.after(broke.sequence).filter(run=None)] == [True]
+    ci.runs(3, "p")
+    assert ci.told() == ["gemm broke on cpu", "gemm passes again on cpu"]
