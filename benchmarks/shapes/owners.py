@@ -21,6 +21,7 @@ OWNERS_PAGES = (
     "flaky/?owner=@org/team7",
     "search/?owner=@org/team7",
     "search/?owner=none",
+    "activity/?owner=@org/team7",
 )
 
 

@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 from accounts.tokens import issue_token
+from notify.codehost.models import Ticket
 from results.models import Codeowners, Project
 from tests.api import Api
 from tests.owners import CODEOWNERS, owners_by_test, send_codeowners, with_files
@@ -70,6 +71,8 @@ def test_every_list_has_owners_and_a_filter_which_lets_no_visitor_check_an_addre
     [problem] = api.list("problems/", owner="@numkern/fft")
     assert "@numkern/fft" in problem["owners"]
     assert api.list("problems/", owner="@strangers") == []
+    Ticket.objects.create(project=project).subjects.create(problem_id=problem["id"])
+    assert [len(api.list("tickets/", owner=owner)) for owner in ("@numkern/fft", "@strangers")] == [1, 0]
     assert ["@NumKern/blas"] in [one["owners"] for one in api.get(f"runs/{run_id}/verdict.json")["failures"]]
 
     Project.objects.update(public=True)
