@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Exists, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import BooleanField, F, Func, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import GreaterThan
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.generics import ListAPIView, RetrieveAPIView
@@ -65,9 +65,15 @@ class EventFilter(OwnerFilter):
 
 
 def _about_any(tests: QuerySet[Test]) -> Q:
-    """It looks each event's few tests up. To compare two arrays would take all these tests for each event."""
-    among = RawSQL("SELECT unnest(results_event.test_ids)", ())
-    return Q(Exists(tests.filter(id__in=among)))
+    """It looks each event's few tests up by their ids.
+
+    It counts them, since PostgreSQL would turn EXISTS into a join that compares every event with all these tests.
+    """
+    is_of_the_event = Func(
+        F("id"), OuterRef("test_ids"), template="%(expressions)s)", arg_joiner=" = ANY(", output_field=BooleanField()
+    )
+    count = tests.filter(is_of_the_event).order_by().values(count=Func("id", function="count"))
+    return Q(GreaterThan(Subquery(count), 0))
 
 
 class EventSerializer(serializers.ModelSerializer[Event]):
