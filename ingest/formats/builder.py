@@ -49,13 +49,15 @@ class Builder:
         self._environments: dict[str, None] = {}
         self._commands: dict[str, None] = {}
         self._kept_characters = self._name_characters = self._checked = 0
-        self._together = [self]  # the builders of one file, whose cases count towards one limit
+        # The reports of one file, whose cases count towards one limit. A list of their builders would be a cycle,
+        # which would keep every name in memory until the garbage collector had gone through them all.
+        self._together = [self.report]
 
     def within(self, kind: Format) -> "Builder":
         """A builder for another report in the same file, which shares this one's secrets and limit of cases."""
         other = Builder(kind)
         other._environments, other._commands, other._together = self._environments, self._commands, self._together
-        self._together.append(other)
+        self._together.append(other.report)
         return other
 
     def add(self, name: ReportedName, outcome: int, seconds: float) -> None:
@@ -130,7 +132,7 @@ class Builder:
     def check(self) -> None:
         """Refuse a report that has grown past a limit. Parsers call this after each chunk."""
         names = self.report.names
-        if sum(len(builder.report.names) for builder in self._together) > limits.MAX_CASES:
+        if sum(len(report.names) for report in self._together) > limits.MAX_CASES:
             raise RefusedError(f"the report is over the limit of {limits.MAX_CASES:,} cases")
         lengths = list(map(len, map(attrgetter("name"), names[self._checked :])))
         self._checked = len(names)
@@ -158,7 +160,7 @@ class Builder:
         if not found:
             return
         # A test's name is often an argument, and no secret.
-        names = {reported.name for builder in self._together for reported in builder.report.names}
+        names = {reported.name for report in self._together for reported in report.names}
         distinct = dict.fromkeys(secret for secret in found if secret not in names)
         affordable = max(_FEWEST_SECRETS_SOUGHT, _SEARCHES // len(outputs))
         sought = secrets.longest_first(islice(distinct, affordable))
