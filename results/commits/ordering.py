@@ -8,7 +8,8 @@ A lane's runs of one commit share a place, so that running an old commit again i
 
 Clocks are often wrong, so one lane's times must not disturb another's. A run's date is lent to other lanes only when
 it is `in_sequence`: when it arrived, no other commit had a later place. Pull requests and trials never lend theirs.
-Nor do imported runs, which move no live run, on their own lane either.
+An imported run that has a date lends it to the imported runs of other lanes, as it would if history were uploaded
+oldest first. It moves no live run, on its own lane either.
 """
 
 from collections import Counter, defaultdict, deque
@@ -37,7 +38,7 @@ COMMIT_AND_PARENTS = """
 """
 # Every upload asks these, and building them with the ORM would take longer than answering them.
 RUNS_OF_A_COMMIT = """
-    SELECT id, lane_id, pr <> '' OR trial, started, committed, at, in_sequence, imported
+    SELECT id, lane_id, pr <> '' OR trial, started, committed, at, in_sequence, imported, facts ? 'undated'
     FROM results_run WHERE project_id = %s AND commit = %s
 """
 LATER_RUN_ON_RECORD = """
@@ -62,6 +63,7 @@ class _Dates(NamedTuple):
     at: datetime
     in_sequence: bool
     imported: bool
+    is_undated: bool  # an import made up its start
 
 
 def save_in_place(run: Run, stored: Run | None = None) -> None:
@@ -120,8 +122,11 @@ def _place(project_id: int, commit: str, loaded: Run | None) -> list[str]:
 
     lasting = [after_parents] if after_parents else []
     has_live_runs = any(not run.imported for run in runs)
-    for (_, is_aside), group in groups.items():
-        place = _place_by_dates([run for run in group if not run.imported] or group, lent)
+    for (lane_id, is_aside), group in groups.items():
+        if live := [run for run in group if not run.imported]:
+            place = _place_by_dates(live, lent)
+        else:
+            place = _place_by_dates(group, [*lent, *_lent_by_imports(runs, but_for_lane=lane_id)])
         if after_parents:
             place = max(place, after_parents + STEP)
         _move(group, place)
@@ -133,6 +138,11 @@ def _place(project_id: int, commit: str, loaded: Run | None) -> list[str]:
     if latest == place_before:
         return []
     return [child for (child,) in rows(MOVE_AND_FIND_CHILDREN, latest, project_id, commit, project_id, commit)]
+
+
+def _lent_by_imports(runs: Sequence[_Dates], but_for_lane: int) -> list[datetime]:
+    lenders = (run for run in runs if run.imported and not run.is_aside and not run.is_undated)
+    return [_own_date(run) for run in lenders if run.lane_id != but_for_lane]
 
 
 def _place_by_dates(own: Sequence[_Dates], lent: Sequence[datetime]) -> datetime:
