@@ -4,11 +4,22 @@ from collections.abc import Collection, Mapping
 from typing import Any, cast
 
 from django.db.models import OuterRef, QuerySet
-from django.db.models.signals import pre_delete
+from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 
 from advice.events.forgetting import follow_joined_tests, forget_lane
-from advice.models import Finding, FixClaim, Forecast, ProofTask, Quarantine, RaisedLimit, Reply, Separation, Snapshot
+from advice.models import (
+    Finding,
+    FixClaim,
+    Forecast,
+    Problem,
+    ProofTask,
+    Quarantine,
+    RaisedLimit,
+    Reply,
+    Separation,
+    Snapshot,
+)
 from advice.problems import forget_unfounded
 from advice.quarantine.owners import follow_owners
 from analytics.conclusions import ForecastState, Kind
@@ -74,6 +85,12 @@ def join_events(kept: Mapping[int, int], **_: Any) -> None:
 @receiver(pre_delete, sender=Lane)
 def drop_events_of_lane(instance: Lane, **_: Any) -> None:
     forget_lane(instance)
+
+
+@receiver(post_delete, sender=Lane)
+def drop_problems_of_lane(instance: Lane, **_: Any) -> None:
+    still_open = Problem.objects.filter(project=instance.project_id, closed_at=None)
+    forget_unfounded(list(still_open.values_list("id", flat=True)))
 
 
 @receiver(tests_renamed)
