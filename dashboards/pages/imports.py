@@ -56,6 +56,9 @@ def drop(request: HttpRequest, project: Project) -> HttpResponseBase:
     if not (form := DropForm(files=request.FILES)).is_valid():
         messages.error(request, str(form.errors["file"][0]))
         return back(request, project, "overview")
+    if len(request.FILES.getlist("file")) > 1:
+        messages.error(request, "Nothing was sent. Drop one report at a time, or use lanewatch import for many.")
+        return back(request, project, "overview")
     try:
         parameters = checked_parameters({name: request.POST.get(name, "") for name in ("lane", "commit", "branch")})
     except ValidationError as error:

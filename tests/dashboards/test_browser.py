@@ -85,6 +85,11 @@ def test_the_morning_round(tab):
     for name in ("Flaky and broken", "Exclusions", "Compare", "Uploads"):
         follow(tab, name)
         inspect(tab)
+    tab.goto(tab.url.replace("/uploads/", "/imports/"))
+    files = "() => { const data = new DataTransfer(); data.items.add(new File(['hello'], 'notes.txt')); return data }"
+    tab.get_by_role("heading", level=1).dispatch_event("drop", {"dataTransfer": tab.evaluate_handle(files)})
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_text("notes.txt was refused")).to_be_visible()
 
 
 def test_a_name_stays_text_in_a_chart_and_a_click_opens_its_test(tab):

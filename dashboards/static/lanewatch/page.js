@@ -34,6 +34,20 @@ document.addEventListener("change", ({ target }) => {
   }
 });
 
+// A file may be dropped anywhere on a page that takes one. The browser would otherwise leave the page to show it.
+for (const type of ["dragover", "drop"]) {
+  document.addEventListener(type, (event) => {
+    const input = document.querySelector(".drop input[type=file]");
+    if (!input || !event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    if (type === "drop") {
+      input.files = event.dataTransfer.files;
+      input.form.scrollIntoView({ block: "center" });
+      input.form.elements.lane.focus({ preventScroll: true });
+    }
+  });
+}
+
 // A double click sends a form once. A person who stops a slow request can send it again after a while.
 const RESEND_AFTER_MS = 3000;
 const formsUnderWay = new Set();
