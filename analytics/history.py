@@ -78,7 +78,8 @@ class History:
     server first heard of the run, which places it before or after a quarantine; `started` stands in without it);
     merged (its code is, or has since become, the tracked branch's: true of that branch's own runs and trials, and of a
     merged change's final code); merged_at (the place in history where it did, or NaT); head (the change's own commit,
-    where `commit` is a merge that CI made). Without the last three, no change has been merged."""
+    where `commit` is a merge that CI made). Without the last three, no change has been merged. Optionally
+    undated (an import made its `started` up, to give it a place in the order)."""
     tests: pd.DataFrame
     """Indexed by test id, ascending. family (equal for the cases of one typed or parameterised test, else 0);
     suite (equal for related tests); scope (equal for tests that one kind of inventory would list); placeholder (a

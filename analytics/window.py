@@ -93,6 +93,7 @@ class Window:
         self.times = [aware(moment) for moment in self.at]
         self.started: Times = runs["started"].to_numpy("datetime64[s]")
         self.received: Times = runs.get("received", runs["started"]).to_numpy("datetime64[us]")
+        self.undated: Flags = np.asarray(runs.get("undated", np.zeros(len(runs))), bool)
         self.commits: list[str] = runs["commit"].tolist()
         self.commit_code = _codes(self.commits)
         self.change_code = _codes(_change_names(runs))

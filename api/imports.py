@@ -21,6 +21,7 @@ from api.uploads import uploading_token
 from ingest.importers import parcels
 from ingest.imports import known, outcome, progress
 from ingest.imports.deleting import delete_import
+from ingest.imports.undated import UndatedPlaces
 from ingest.models import Import, Upload
 from ingest.parameters import UploadParameters
 from ingest.staging import stage_all
@@ -30,7 +31,7 @@ MOST_ASKED = 1000
 MOST_REFUSALS_LISTED = 1000
 
 
-class ImportSerializer(serializers.ModelSerializer[Import]):
+class HistoryImportSerializer(serializers.ModelSerializer[Import]):
     source = serializers.SerializerMethodField()  # type: ignore[assignment]
     runs = serializers.IntegerField(read_only=True)
     first_run_at = serializers.DateTimeField(read_only=True, allow_null=True)
@@ -48,14 +49,14 @@ class ImportSerializer(serializers.ModelSerializer[Import]):
         return "" if self.context["view"].visitor else one.source
 
 
-class ImportOutcomeSerializer(ImportSerializer):
+class ImportOutcomeSerializer(HistoryImportSerializer):
     refused = serializers.SerializerMethodField()
     found = serializers.SerializerMethodField()
     notes = serializers.SerializerMethodField()
     page = serializers.SerializerMethodField()
 
-    class Meta(ImportSerializer.Meta):
-        fields = [*ImportSerializer.Meta.fields, "refused", "found", "notes", "page"]
+    class Meta(HistoryImportSerializer.Meta):
+        fields = [*HistoryImportSerializer.Meta.fields, "refused", "found", "notes", "page"]
 
     def get_refused(self, one: Import) -> list[dict[str, Any]]:
         refused = one.uploads.filter(state=Upload.State.REFUSED).order_by("id")
@@ -78,7 +79,6 @@ class ImportOutcomeSerializer(ImportSerializer):
 class BegunImportSerializer(serializers.Serializer[Any]):
     source = serializers.CharField(help_text="An interrupted import from the same source goes on.")  # type: ignore[assignment]
     id = serializers.IntegerField(read_only=True)
-    undated_from = serializers.DateTimeField(read_only=True, help_text="Where runs that have no date are placed.")
     finished = serializers.ListField(child=serializers.CharField(), read_only=True)
 
 
@@ -94,11 +94,17 @@ class QuestionSerializer(serializers.Serializer[Any]):
     ended = serializers.DateTimeField(required=False)
     digests = serializers.ListField(child=serializers.CharField(), required=False, max_length=parcels.MOST_FILES)
     self_dated = serializers.BooleanField(required=False)
+    names = serializers.DictField(child=serializers.CharField(), required=False)
+
+
+class KnownRunSerializer(serializers.Serializer[Any]):
+    known = serializers.ChoiceField(list(known.Known))
+    adds_to = serializers.CharField(help_text="The id of the imported run that is a part of it, if any.")
 
 
 class KnownRunsSerializer(serializers.Serializer[Any]):
     runs = serializers.ListField(child=QuestionSerializer(), max_length=MOST_ASKED, write_only=True)
-    known = serializers.ListField(child=serializers.ChoiceField(list(known.Known)), read_only=True)
+    answers = KnownRunSerializer(many=True, read_only=True)
 
 
 class FinishedKeysSerializer(serializers.Serializer[Any]):
@@ -124,7 +130,7 @@ class ImportView(ProjectView):
 
 
 class Imports(ImportView, ListAPIView[Import]):
-    serializer_class = ImportSerializer
+    serializer_class = HistoryImportSerializer
 
     def rows(self) -> QuerySet[Import]:
         return outcome.with_totals(super().rows())
@@ -133,8 +139,7 @@ class Imports(ImportView, ListAPIView[Import]):
     def post(self, request: Request, **_: str) -> Response:
         source = self.validated(BegunImportSerializer)["source"][-Import.LONGEST_SOURCE :]
         one = progress.begin(self.project, source, uploading_token(request).name)
-        begun = {"id": one.id, "source": source, "undated_from": one.undated_from}
-        return Response(BegunImportSerializer(begun | {"finished": progress.finished_keys(one)}).data)
+        return Response({"id": one.id, "source": source, "finished": progress.finished_keys(one)})
 
 
 class OneImport(ImportView, RetrieveAPIView[Import], DestroyAPIView[Import]):
@@ -168,7 +173,7 @@ class KnownRuns(ImportView):
     def post(self, request: Request, **_: str) -> Response:
         self.get_object()
         questions = [known.Question(**run) for run in self.validated(KnownRunsSerializer)["runs"]]
-        return Response({"known": known.answers(self.project, questions)})
+        return Response({"answers": [answer._asdict() for answer in known.answers(self.project, questions)]})
 
 
 class ImportedRuns(ImportView):
@@ -181,13 +186,16 @@ class ImportedRuns(ImportView):
             raise exceptions.Throttled(detail="Too many imported files wait to be read. Check the workers.")
         errors: list[str] = []
         try:
-            stage_all(self.project, _runs(cast(BinaryIO, request._request), errors), sender=token.name, of_import=one)
+            runs = _runs(cast(BinaryIO, request._request), UndatedPlaces(self.project), errors)
+            stage_all(self.project, runs, sender=token.name, of_import=one)
         except parcels.BadParcelError as error:
             raise exceptions.ParseError(str(error)) from error
         return Response({"errors": errors, "waiting": waiting.count()})
 
 
-def _runs(body: BinaryIO, errors: list[str]) -> Iterator[tuple[UploadParameters, parcels.Files]]:
+def _runs(
+    body: BinaryIO, undated: UndatedPlaces, errors: list[str]
+) -> Iterator[tuple[UploadParameters, parcels.Files]]:
     """A run with a bad parameter costs only itself."""
     for said, files in parcels.runs_in(body):
         try:
@@ -197,7 +205,7 @@ def _runs(body: BinaryIO, errors: list[str]) -> Iterator[tuple[UploadParameters,
             continue
         errors.append("")
         # A local time that was read as UTC may lie ahead, and would pass for newer than live runs.
-        started = parameters.started and min(parameters.started, timezone.now())
+        started = min(parameters.started or undated.next_on(parameters.lane), timezone.now())
         yield replace(parameters, started=started, wait=False), files
 
 

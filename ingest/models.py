@@ -16,7 +16,6 @@ class Import(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="imports")
     source = models.CharField(max_length=LONGEST_SOURCE)
     sender = models.CharField(max_length=200, blank=True)  # the token's name
-    undated_from = models.DateTimeField()  # where its runs that have no date are placed
     finished_keys = ArrayField(models.TextField(), default=list)  # what its source need not fetch again
     began_at = models.DateTimeField(default=timezone.now)
     active_at = models.DateTimeField(default=timezone.now)  # when it last sent runs

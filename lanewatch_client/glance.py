@@ -1,20 +1,12 @@
-"""What reports tell without being parsed: their kind, their time, and whether they can be of one run."""
+"""What a report tells without being parsed: its kind, its times, and the names of its tests."""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta, timezone
-from typing import NamedTuple
 
 HEAD_CHARACTERS = 64 * 1024
 SAMPLED_CHARACTERS = 8 << 20  # of a report, for the names of its tests
-
-# One job repeats its tests too, for a retry or in another build. But not this long after, nor this often.
-LONGEST_JOB = timedelta(hours=12)
-MOST_REPEATS = 9
-SAME_TESTS = 0.8  # the share of a report's tests that a repeat of it holds; tests come and go between runs
 
 CTEST_XML, JUNIT_XML, GTEST_JSON, CTEST_LOG, GTEST_LOG = "Test.xml", "JUnit", "JSON", "ctest's log", "gtest's log"
 
@@ -26,8 +18,9 @@ MOMENT = (
     r"(?:Z| ?(?P<sign>[+-])(?P<zone_hours>[01][0-9]):?(?P<zone_minutes>[0-5][0-9]))?)?(?![0-9a-f])"
 )
 _MOMENT = re.compile(MOMENT)
-_XML_ROOT = re.compile(r"\ufeff?\s*(?:<\?[^>]*>\s*)*<(Site|testsuites?)[\s>/]")
+_XML_ROOT = re.compile(r"\ufeff?\s*(?:(?:<\?[^>]*>|<!--(?:(?!-->).)*-->)\s*)*<(Site|testsuites?)[\s>/]", re.DOTALL)
 _UNIX_START = re.compile(r"<StartTestTime>([1-9][0-9]{8,9})<")
+_UNIX_END = re.compile(r"<EndTestTime>([1-9][0-9]{8,9})<")
 _STATED_START = re.compile(r"""\btimestamp(?:=|": ?)["']([^"']*)""")
 _STAMPED_LINE = re.compile(r"(?:^\ufeff?|\t)\[?([0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:.]{8,18}Z)", re.MULTILINE)
 _CTEST_LINE = re.compile(r"Test project |Start testing: |Test +#[0-9]+: ")
@@ -38,13 +31,13 @@ _TEST_NAMES = {
     CTEST_LOG: re.compile(r"[0-9] Test(?: +#[0-9]+)?: (\S+)"),
     GTEST_LOG: re.compile(r"\[ RUN      \] (\S+)"),
 }
-
-
-class Glance(NamedTuple):
-    name: str
-    kind: str
-    started: datetime | None
-    sample: Callable[[], str]  # gives its first SAMPLED_CHARACTERS
+_SECONDS = r"([0-9]{1,7}(?:\.[0-9]+)?)"
+_DURATIONS = {
+    JUNIT_XML: re.compile(r"""\stime=["']""" + _SECONDS),
+    GTEST_JSON: re.compile(r'"time": ?"' + _SECONDS),
+    CTEST_LOG: re.compile(r"Total Test time \(real\) = *" + _SECONDS),
+    GTEST_LOG: re.compile(r" ran\. \(([0-9]{1,7})[0-9]{3} ms total"),
+}
 
 
 def kind_of(head: str) -> str:
@@ -65,8 +58,26 @@ def start_of(head: str, kind: str) -> datetime | None:
     if kind == CTEST_XML:
         unix = _UNIX_START.search(head)
         return datetime.fromtimestamp(int(unix[1]), timezone.utc) if unix else None
-    stated = (_STATED_START if kind in (JUNIT_XML, GTEST_JSON) else _STAMPED_LINE).search(head)
-    return moment_in(stated[1]) if stated else None
+    if kind in (JUNIT_XML, GTEST_JSON):
+        stated = _STATED_START.search(head)
+        return moment_in(stated[1]) if stated else None
+    stamps = _STAMPED_LINE.findall(head)
+    is_cis_own = len(stamps) > head.count("\n") / 2  # a test's output may have such lines too, but few
+    return moment_in(stamps[0]) if is_cis_own else None
+
+
+def end_of(text: str, kind: str, started: datetime) -> datetime:
+    """It is `started` where the text does not tell."""
+    if kind == CTEST_XML:
+        unix = _UNIX_END.search(text)
+        return datetime.fromtimestamp(int(unix[1]), timezone.utc) if unix else started
+    seconds = _DURATIONS[kind].search(text)
+    return started + timedelta(seconds=float(seconds[1])) if seconds else started
+
+
+def tests_in(text: str, kind: str) -> set[int]:
+    """The hashes of their names."""
+    return set(map(hash, _TEST_NAMES[kind].findall(text)))
 
 
 def moment_in(text: str) -> datetime | None:
@@ -83,38 +94,3 @@ def moment_in(text: str) -> datetime | None:
         ahead = timedelta(hours=zone_hours, minutes=zone_minutes) * (-1 if found["sign"] == "-" else 1)
         return on_the_clock + timedelta(seconds=float(found["fraction"] or 0)) - ahead
     return None
-
-
-def sign_of_several_runs(reports: Iterable[Glance]) -> str:
-    """Why these reports cannot be of one run, as a sentence without its full stop, or "".
-
-    Only the same tests run again are such a sign. Shards and a long job's binaries hold different tests, a rerun of
-    failures holds fewer, and MPI ranks start together.
-    """
-    by_kind = defaultdict(list)
-    for report in reports:
-        by_kind[report.kind].append(report)
-    for kind, alike in by_kind.items():
-        # Names take longer to read than times, so they are read only where the times look odd.
-        if kind and _sign_in_times(alike) and (sign := _sign_in_times(_repeats_of_the_longest(alike))):
-            return sign
-    return ""
-
-
-def _sign_in_times(reports: Sequence[Glance]) -> str:
-    dated = sorted((report.started, report.name) for report in reports if report.started)
-    if dated and dated[-1][0] - dated[0][0] > LONGEST_JOB:
-        (first, first_name), (last, last_name) = dated[0], dated[-1]
-        return f"the same tests ran on {first:%Y-%m-%d %H:%M} ({first_name}) and on {last:%Y-%m-%d %H:%M} ({last_name})"
-    may_be_ranks = any(report.kind not in (CTEST_XML, CTEST_LOG) for report in reports)
-    repeats = len({started.timestamp() // 60 for started, _ in dated}) if may_be_ranks else len(reports)
-    if repeats > MOST_REPEATS:
-        return f"the same tests ran {len(reports):,} times ({reports[0].name} to {reports[-1].name})"
-    return ""
-
-
-def _repeats_of_the_longest(reports: Sequence[Glance]) -> list[Glance]:
-    """The report with most tests, and those that hold most of its tests too."""
-    tests = [set(map(hash, _TEST_NAMES[report.kind].findall(report.sample()))) for report in reports]
-    longest = max(tests, key=len)
-    return [report for report, own in zip(reports, tests) if len(own & longest) > SAME_TESTS * len(longest)]

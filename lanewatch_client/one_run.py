@@ -11,10 +11,11 @@ from pathlib import Path
 
 from lanewatch_client import glance
 from lanewatch_client.console import ClientError
+from lanewatch_client.several_runs import Glance, sign_of_several_runs
 
 
 def refuse_several_runs(reports: Sequence[Path]) -> None:
-    if len(reports) > 1 and (sign := glance.sign_of_several_runs(map(_glance_at, reports))):
+    if len(reports) > 1 and (sign := sign_of_several_runs(map(_glance_at, reports))):
         raise ClientError(
             f"Nothing was sent. These reports are of several runs: {sign}. `upload` sends one run, of this checkout."
             " For history, use `lanewatch import FOLDER --lane LANE`, where Lanewatch itself is installed."
@@ -22,11 +23,11 @@ def refuse_several_runs(reports: Sequence[Path]) -> None:
         )
 
 
-def _glance_at(report: Path) -> glance.Glance:
+def _glance_at(report: Path) -> Glance:
     head = _text_of(report, glance.HEAD_CHARACTERS)
     kind = glance.kind_of(head)
     started = glance.start_of(head, kind) or glance.moment_in(str(report))
-    return glance.Glance(str(report), kind, started, partial(_text_of, report, glance.SAMPLED_CHARACTERS))
+    return Glance(str(report), kind, started, partial(_text_of, report, glance.SAMPLED_CHARACTERS))
 
 
 def _text_of(report: Path, size: int) -> str:

@@ -180,6 +180,7 @@ def _run_frame(lane: Lane, runs: Sequence[Run]) -> pd.DataFrame:
             "merged": pd.Series([run.id in merged for run in runs], dtype=bool),
             "merged_at": naive_times([merged.get(run.id) for run in runs]),
             "head": pd.Series([head_of(run) for run in runs], dtype=str),
+            "undated": pd.Series(["undated" in run.facts for run in runs], dtype=bool),
             "full": ~column("gap", bool),
             "toolchain": pd.Series(toolchains(runs), dtype=str),
             "default_limit": pd.Series(_default_limits(lane, runs), dtype=float),

@@ -55,7 +55,7 @@ def lane_health(window: Window, outage: Flags, live: Flags, limits: Limits, refe
 
 def _due_at(window: Window) -> datetime | None:
     """Well past the usual pause between runs, and past the long ones too, such as weekends."""
-    started = np.unique(window.started[~window.trial])
+    started = np.unique(window.started[~window.trial & ~window.undated])
     if len(started) < LEAST_CADENCE_RUNS:
         return None
     oldest = min(started[-CADENCE_RUNS:][0], started[-1] - CADENCE_SPAN)

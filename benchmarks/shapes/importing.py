@@ -31,7 +31,7 @@ def measure(seed: int) -> Iterator[str]:
             assert sum(one["runs"] for one in api.list("imports/")) == LANES * NIGHTS
             yield (
                 f"{NIGHTS} nights of {CASES:,} cases on {LANES} lanes, {title}: {cost.seconds / bare:.1f}x a bare parse"
-                f" in processor time, and {waited:.0f} s by the clock;"
+                f" in processor time, and {waited / bare:.1f}x by the clock ({waited:.0f} s);"
                 f" a run takes {cost.time_each(LANES * NIGHTS)} against {1000 * bare / LANES / NIGHTS:.1f} ms"
             )
 

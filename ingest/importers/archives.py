@@ -31,6 +31,7 @@ SPARED_DISK_BYTES = 256 * MIB
 NOT_A_REPORT = "not a report"
 LINK = "a link or a special file, which is not followed"
 OVER_THE_LIMITS = "the archive unpacks to more than the limits allow, so the rest of it was left"
+TOO_LARGE = f"over the limit of {MAX_REPORT_BYTES // MIB} MiB for a file"
 DAMAGED = "the archive is damaged, encrypted or cut short"
 
 ARCHIVE_SUFFIX = re.compile(r"\.(?:zip|tgz|tbz2?|txz|tar(?:\.(?:gz|bz2|xz))?)$", re.IGNORECASE)
@@ -127,7 +128,7 @@ def _write(member: _Member, folder: Path) -> str:
     if not may_hold_reports(member.name):
         return NOT_A_REPORT
     if member.size > MAX_REPORT_BYTES:
-        return f"over the limit of {MAX_REPORT_BYTES // MIB} MiB for a file"
+        return TOO_LARGE
     if shutil.disk_usage(folder).free < member.size + SPARED_DISK_BYTES:
         raise SourceError("The temporary folder's disk is nearly full. Name a roomier folder in TMPDIR.")
     try:

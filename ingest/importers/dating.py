@@ -1,21 +1,25 @@
 """When an imported run began. No clock, time zone or file date of the importing machine has a say."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
 from ingest.importers.reading import PackedFile, ReadRun
-from lanewatch_client.glance import LONGEST_JOB, moment_in
+from lanewatch_client.glance import moment_in
+from lanewatch_client.several_runs import LONGEST_JOB
 
 BESIDE_A_NEIGHBOUR = timedelta(milliseconds=1)
-BETWEEN_UNDATED_RUNS = timedelta(minutes=1)
 
 
 class DatedRun(NamedTuple):
     run: ReadRun
-    started: datetime
+    started: datetime | None  # None where no run of its lane has a date. The server places those.
     is_undated: bool = False  # `started` only gives it a place in the order
+
+    @property
+    def date(self) -> datetime | None:
+        return None if self.is_undated else self.started
 
 
 def date_of(run: ReadRun) -> datetime | None:
@@ -45,8 +49,11 @@ class LaneOrder:
     def add(self, run: ReadRun) -> Sequence[DatedRun]:
         """The runs that now have a place."""
         if started := date_of(run):
-            before = list(self._place_waiting(started - len(self.waiting) * BESIDE_A_NEIGHBOUR, BESIDE_A_NEIGHBOUR))
-            self.last = started
+            before = [
+                DatedRun(one, started - (len(self.waiting) - number) * BESIDE_A_NEIGHBOUR, is_undated=True)
+                for number, one in enumerate(self.waiting)
+            ]
+            self.last, self.waiting = started, []
             return [*before, DatedRun(run, started)]
         if self.last:
             self.last += BESIDE_A_NEIGHBOUR
@@ -54,11 +61,6 @@ class LaneOrder:
         self.waiting.append(run)
         return []
 
-    def finish(self, undated_from: datetime) -> Iterator[DatedRun]:
+    def finish(self) -> Sequence[DatedRun]:
         """For a lane in which no run had a date."""
-        return self._place_waiting(undated_from, BETWEEN_UNDATED_RUNS)
-
-    def _place_waiting(self, first: datetime, step: timedelta) -> Iterator[DatedRun]:
-        waiting, self.waiting = self.waiting, []
-        for number, run in enumerate(waiting):
-            yield DatedRun(run, first + number * step, is_undated=True)
+        return [DatedRun(run, None, is_undated=True) for run in self.waiting]

@@ -58,6 +58,8 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[Row]:
                 raise SourceError(f"{name}, line {reader.line_num}: a cell holds a control character.")
             if "date" in said:
                 said["date"] = said["date"].replace("/", "-")
+            if "pr" in said:  # pandas writes 12.0 in a column that has empty cells
+                said["pr"] = said["pr"].removesuffix(".0")
             yield Row(reader.line_num, PurePosixPath(said.pop("path").replace("\\", "/")).parts, said)
 
 

@@ -4,9 +4,10 @@ The server parses every report. So here one that is plainly a whole XML report i
 parsed. A dry run has no server, and parses them all.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -16,22 +17,34 @@ import xxhash
 import zstandard
 
 from ingest.formats.reader import read_report
-from ingest.formats.records import RefusedError
+from ingest.formats.records import RefusedError, Report
 from ingest.formats.streams import decoded, inflated
 from ingest.importers import archives
 from ingest.importers.found import Candidates, FoundRun, PassedOver
 from ingest.importers.parcels import MOST_FILES
 from ingest.importers.tree import Node, files_in
 from lanewatch_client import glance
+from lanewatch_client.several_runs import Glance, sign_of_several_runs
 
 NO_RESULTS = "holds no test results"
-SEVERAL_RUNS = "holds several runs or lanes: tell them apart with --pattern"
+SEVERAL_RUNS = "holds several runs or lanes: give it as PATH, or tell them apart with --pattern"
 TOO_MANY_FILES = f"holds more than the limit of {MOST_FILES:,} reports"
+LEFT_OVER = "the report was written by another job, or before this one"
+UNREADABLE = "cannot be read"
+UNKNOWN_PACKING = "packed in a way that is not read: use zip, tar or gzip"
+
+CLOCK_ERROR = timedelta(minutes=10)  # of a runner
+FURTHEST_TIME_ZONE = timedelta(hours=14)
 
 # How the readers' refusals begin when a file was never meant as a report.
-OTHER_CONTENT = ("not a result file", "the file holds no test results", "empty file")
+EMPTY = "empty file"
+OTHER_CONTENT = ("not a result file", "the file holds no test results", EMPTY)
 _XML_KINDS = (glance.CTEST_XML, glance.JUNIT_XML)
+_REPORT_KINDS = (*_XML_KINDS, glance.GTEST_JSON)  # not logs, which mostly repeat one of these
+_NAMED_AS_A_REPORT = re.compile(r"\.(?:xml|json)(?:\.gz)?$", re.IGNORECASE)
+_OTHERWISE_PACKED = re.compile(r"\.(?:bz2|xz|zst|tzst|7z|rar)$", re.IGNORECASE)
 _XML_ENDINGS = (b"</Site>", b"</testsuites>", b"</testsuite>")
+_HIDES_NO_REPORT = (archives.NOT_A_REPORT, archives.LINK, archives.TOO_LARGE)  # so large a file is a program or a dump
 _TAIL_BYTES = 100
 _MOST_NULS_IN_TEXT = 100  # in a file's first chunk
 
@@ -88,7 +101,7 @@ class Reader:
     def _unless_unfit(self, run: ReadRun) -> ReadRun | None:
         if len(run.files) > MOST_FILES:
             self._pass_over(PassedOver(run.found.origin, TOO_MANY_FILES))
-        elif run.found.may_be_several and (sign := glance.sign_of_several_runs(_glances(run))):
+        elif run.found.may_be_several and (sign := sign_of_several_runs(_glances(run))):
             self._pass_over(PassedOver(f"{run.found.origin}, where {sign}", SEVERAL_RUNS))
         else:
             return run
@@ -104,34 +117,44 @@ class Reader:
                 for file in files_in(node, self._scratch):
                     if isinstance(file, PassedOver):
                         left_out.append(file)
-                        run.lacks_a_report |= file.reason in (archives.DAMAGED, archives.OVER_THE_LIMITS)
+                        run.lacks_a_report |= file.reason not in _HIDES_NO_REPORT
                     elif reason := self._add(file, run, packed):
                         left_out.append(PassedOver(file.origin, reason))
         return run, left_out
 
     def _add(self, file: Node, run: ReadRun, packed: IO[bytes]) -> str:
         """The reason why it was not added, or ""."""
+        if _OTHERWISE_PACKED.search(file.path.name):
+            return UNKNOWN_PACKING
         if not archives.may_hold_reports(file.path.name):
             return archives.NOT_A_REPORT
-        kind, offset = "", packed.tell()
+        kind, offset = None, packed.tell()
         try:
             head = _head_of(file.path)
             if head.count("\0") > _MOST_NULS_IN_TEXT:
                 return archives.NOT_A_REPORT
             kind = glance.kind_of(head)
+            started = glance.start_of(head, kind)
+            if _is_left_over(kind, started, run.found):
+                return LEFT_OVER
             on_sight = kind in _XML_KINDS and not self._parses_all and not _may_be_a_listing(head)
-            holds_results = on_sight or _holds_results(file.path)
+            report = None if on_sight else _parsed(file.path)
             digest, tail = self._compress(file.path, packed)
             if on_sight and not tail.rstrip().endswith(_XML_ENDINGS):
-                holds_results = _holds_results(file.path)
-        except (RefusedError, PermissionError) as error:
+                report = _parsed(file.path)
+        except (RefusedError, PermissionError, FileNotFoundError) as error:  # Jenkins deletes old builds as it goes
             packed.seek(offset)
             packed.truncate()
-            if str(error).startswith(OTHER_CONTENT):
+            # One that is empty, or shows nothing at all, has only its name to tell what it was meant to be.
+            shows_nothing = kind is None or str(error) == EMPTY
+            was_a_report = _NAMED_AS_A_REPORT.search(file.path.name) if shows_nothing else kind in _REPORT_KINDS
+            if str(error).startswith(OTHER_CONTENT) and not (shows_nothing and was_a_report):
                 return archives.NOT_A_REPORT
-            run.lacks_a_report |= kind in (*_XML_KINDS, glance.GTEST_JSON)  # a log mostly repeats one of these
-            return f"cannot be read: {error.strerror if isinstance(error, OSError) else error}"
-        started = glance.start_of(head, kind)
+            run.lacks_a_report |= bool(was_a_report)
+            return f"{UNREADABLE}: {error.strerror if isinstance(error, OSError) else error}"
+        holds_results = not report or (report.coverage is None and not report.format.is_inventory)
+        if report and report.started and not started:
+            started = report.started.replace(tzinfo=report.started.tzinfo or UTC)
         run.files.append(PackedFile(file.origin, digest, offset, packed.tell() - offset, kind, holds_results, started))
         return ""
 
@@ -147,6 +170,18 @@ class Reader:
         return digest.hexdigest(), tail
 
 
+def began_before(job_start: datetime, report_start: datetime, *, zone_is_known: bool) -> bool:
+    """Whether a report is surely older than the job that kept it. Workspaces and caches hold on to old ones."""
+    return report_start < job_start - (CLOCK_ERROR if zone_is_known else CLOCK_ERROR + FURTHEST_TIME_ZONE)
+
+
+def _is_left_over(kind: str, started: datetime | None, found: FoundRun) -> bool:
+    """Only CI's own record, which has an end too, is exact enough to tell."""
+    if kind not in _REPORT_KINDS or not (started and found.started and found.ended):
+        return False
+    return began_before(found.started, started, zone_is_known=kind == glance.CTEST_XML)
+
+
 def _head_of(path: Path) -> str:
     with path.open("rb") as content:
         return next(decoded(inflated(content)), "")
@@ -157,16 +192,15 @@ def _may_be_a_listing(head: str) -> bool:
     return " time=" not in head and "<StartTestTime>" not in head
 
 
-def _holds_results(path: Path) -> bool:
+def _parsed(path: Path) -> Report:
     with path.open("rb") as content:
-        report = read_report(content, filename=path.name)
-    return report.coverage is None and not report.format.is_inventory
+        return read_report(content, filename=path.name)
 
 
-def _glances(run: ReadRun) -> Iterator[glance.Glance]:
+def _glances(run: ReadRun) -> Iterator[Glance]:
     for file in run.results:
         started = file.started or glance.moment_in(file.name)
-        yield glance.Glance(file.name, file.kind, started, partial(_sample, run.packed, file))
+        yield Glance(file.name, file.kind, started, partial(_sample, run.packed, file))
 
 
 def _sample(packed: Path, file: PackedFile) -> str:

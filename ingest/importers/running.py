@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import xxhash
@@ -17,7 +16,6 @@ from lanewatch_client.console import say
 from results.projects.slugs import lane_slug
 
 A_COPY = "a copy of another run of this import"
-ANY_DATE = datetime.fromtimestamp(0, UTC)  # for undated runs in a dry run, which shows none
 
 
 def import_from(source: Source, sender: Sender | None, tally: Tally, scratch: Path) -> None:
@@ -31,14 +29,14 @@ def import_from(source: Source, sender: Sender | None, tally: Tally, scratch: Pa
         key = found.run or _key_by_content(dated)
         if not found.run and (found.lane, key) in seen:
             tally.pass_over(PassedOver(found.origin, A_COPY))
-        elif sender:
-            seen.add((found.lane, key))
-            sender.add(dated, key)
+            dated.run.packed.unlink()
             return
+        seen.add((found.lane, key))
+        if sender:
+            sender.add(dated, key)
         else:
-            seen.add((found.lane, key))
             tally.add(dated, key)
-        dated.run.packed.unlink()
+            dated.run.packed.unlink()
 
     context = Context(scratch, is_dry_run=sender is None, say=say, finished=sender.finished if sender else ())
     for found in source.find(context):
@@ -54,7 +52,7 @@ def import_from(source: Source, sender: Sender | None, tally: Tally, scratch: Pa
                 for dated in orders[found.lane].add(run):
                     take(dated)
     for order in orders.values():
-        for dated in order.finish(sender.undated_from if sender else ANY_DATE):
+        for dated in order.finish():
             take(dated)
 
 
@@ -69,6 +67,6 @@ def _key_by_content(dated: DatedRun) -> str:
     Two runs can write equal reports where those hold no time. So the date is part of it or, failing that, the name.
     """
     found = dated.run.found
-    occasion = "/".join(map(stem_of, found.origin.split("/"))) if dated.is_undated else dated.started.isoformat()
-    parts = [occasion, found.commit, *sorted(file.digest for file in dated.run.results)]
+    occasion = [dated.date.isoformat(), found.commit] if dated.date else map(stem_of, found.origin.split("/"))
+    parts = [*occasion, *sorted(file.digest for file in dated.run.results)]
     return "import-" + xxhash.xxh3_64_hexdigest("\n".join(parts).encode(errors="replace"))

@@ -23,6 +23,7 @@ MOST_WAITING_FILES = 1000  # on the server. More would only take up its disk.
 PATIENCE_SECONDS = 300
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
 SAME_EXECUTION = timedelta(minutes=10)  # between the starts that its several reports state
+FILES_NAMED = 20  # of a run, by which an earlier import of a part of it is recognised
 SAID_OF_A_JOB = ("lane", "run", "job", "job_name", "attempt", "source", "shard", "commit")
 SAID_OF_A_RUN = ("branch", "pr", "pr_head", "base", "url", "host")
 
@@ -34,7 +35,6 @@ class Sender:
         self._server, self._tally = server, tally
         begun = self._post("imports/", {"source": source})
         self._path = f"imports/{begun['id']}/"
-        self.undated_from = datetime.fromisoformat(begun["undated_from"])
         self.finished = frozenset(begun["finished"])
         self._runs: list[tuple[DatedRun, str]] = []
         self._finished_keys: list[str] = []
@@ -43,8 +43,8 @@ class Sender:
 
     def has(self, found: FoundRun) -> bool:
         """By what the source says, before anything is fetched."""
-        [known] = self._known([_said_of(found, SAID_OF_A_JOB) | _times(started=found.started, ended=found.ended)])
-        return known
+        [answer] = self._ask([_said_of(found, SAID_OF_A_JOB) | _times(started=found.started, ended=found.ended)])
+        return bool(answer["known"])
 
     def add(self, dated: DatedRun, key: str) -> None:
         size, files = dated.run.packed.stat().st_size, len(dated.run.files)
@@ -81,8 +81,11 @@ class Sender:
 
     def _send(self) -> None:
         if self._runs:
-            known = self._known([_question(dated, key) for dated, key in self._runs])
-            if new := [run for run, is_known in zip(self._runs, known, strict=True) if not is_known]:
+            answers = self._ask([_question(dated, key) for dated, key in self._runs])
+            with_answers = zip(self._runs, answers, strict=True)
+            if new := [
+                (dated, answer["adds_to"] or key) for (dated, key), answer in with_answers if not answer["known"]
+            ]:
                 self._send_parcel(new)
         if self._finished_keys:
             self._post(f"{self._path}finished/", {"keys": self._finished_keys})
@@ -102,10 +105,10 @@ class Sender:
         if receipt["waiting"] > MOST_WAITING_FILES:
             self._wait_until_stored(MOST_WAITING_FILES)
 
-    def _known(self, questions: Sequence[dict[str, Any]]) -> list[bool]:
-        answers = self._post(f"{self._path}known/", {"runs": questions})["known"]
-        self._tally.known.update(filter(None, answers))
-        return list(map(bool, answers))
+    def _ask(self, questions: Sequence[dict[str, Any]]) -> list[dict[str, str]]:
+        answers: list[dict[str, str]] = self._post(f"{self._path}known/", {"runs": questions})["answers"]
+        self._tally.known.update(answer["known"] for answer in answers if answer["known"])
+        return answers
 
     def _wait_until_stored(self, all_but: int) -> None:
         for pause in _pauses():
@@ -147,12 +150,14 @@ def _label(dated: DatedRun, key: str) -> bytes:
 def _question(dated: DatedRun, key: str) -> dict[str, Any]:
     """What the server needs to tell whether it has the run: see ingest/imports/known.py."""
     self_dated = newest_reports(dated.run, SAME_EXECUTION)
+    named = [] if dated.run.found.run else dated.run.results[:FILES_NAMED]  # CI's own id joins a run's parts
     return {
         **_said_of(dated.run.found, SAID_OF_A_JOB),
-        **_times(started=None if dated.is_undated else dated.started, ended=dated.run.found.ended),
+        **_times(started=dated.date, ended=dated.run.found.ended),
         "run": key,
         "digests": [file.digest for file in self_dated or dated.run.results],
         "self_dated": bool(self_dated),
+        "names": {file.digest: printable(file.name) for file in named if file.started},
     }
 
 

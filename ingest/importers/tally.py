@@ -39,7 +39,7 @@ class Tally:
     def add(self, dated: DatedRun, key: str) -> None:
         found = dated.run.found
         branch = "pull requests" if found.pr else found.branch or "no branch"
-        run = _Run(found.commit, branch, None if dated.is_undated else dated.started)
+        run = _Run(found.commit, branch, dated.date)
         self._lanes[found.lane].setdefault(key, run).reports += len(dated.run.files)
 
     def take_back(self, refused: Mapping[str, str]) -> None:
@@ -81,8 +81,8 @@ class Tally:
 
 def _described(runs: Collection[_Run]) -> str:
     parts = [count(len(runs), "run")]
-    if reports := sum(run.reports for run in runs):
-        parts.append(count(reports, "report"))
+    if all(run.reports for run in runs):  # a dry run reads only a sample of a CI service's
+        parts.append(count(sum(run.reports for run in runs), "report"))
     if dates := [run.started for run in runs if run.started]:
         parts.append(f"{min(dates):%Y-%m-%d} to {max(dates):%Y-%m-%d}")
     if len(dates) < len(runs):

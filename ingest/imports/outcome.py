@@ -6,10 +6,12 @@ from django.db.models import Count, Max, Min, Q, QuerySet
 
 from advice.queries import exclusions_of, findings_of
 from analytics.conclusions import Kind
+from analytics.wording import count
 from ingest.models import Import, Upload
 from results.models import Lane, Run
 
 FIRST_FEW = 5
+RUNS_FOR_A_FLAKE = 15
 KINDS = {"flaky": (Kind.FLAKY, Kind.COLLISION), "broken": (Kind.BROKEN,), "slow": (Kind.TIMEOUT, Kind.HANG)}
 
 
@@ -44,14 +46,23 @@ def found_by(one: Import) -> dict[str, dict[str, Any]]:
 
 def notes_on(one: Import) -> list[str]:
     """Why a lane may say less than its runs lead one to expect."""
-    notes = []
-    for lane in lanes_of(one):
-        runs = _runs_of(one).filter(lane=lane)
-        if not runs.filter(lane.is_main).exists():
+    notes, lanes = [], lanes_of(one)
+    for lane in lanes:
+        if not _runs_of(one).filter(lane.is_main, lane=lane).exists():
+            tracked = {None: "no branch yet", "": "runs without a branch"}.get(lane.tracked_branch, lane.tracked_branch)
             notes.append(
-                f"{lane.name} tracks {lane.tracked_branch or 'runs without a branch'}, and none of these runs is on it."
-                " To have advice rest on them, change the tracked branch in the lane's settings."
+                f"{lane.name} tracks {tracked}, so its advice rests on none of these runs."
+                " You can choose the branch in the lane's settings."
             )
+        elif (runs := lane.main_runs()[:RUNS_FOR_A_FLAKE].count()) < RUNS_FOR_A_FLAKE:
+            notes.append(
+                f"{lane.name} has only {count(runs, 'run')}. Most flakes take {RUNS_FOR_A_FLAKE} or more to show."
+            )
+    if unlimited := [lane.name for lane in lanes if lane.tests and not lane.tests_with_limit]:
+        notes.append(
+            f"No time limit is known on {', '.join(sorted(unlimited))}, so tests that are nearing one do not show."
+            " You can give a default limit in a lane's settings."
+        )
     return notes
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import Exists, Max, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from advice.refresh.project import stale_lanes
@@ -12,7 +12,6 @@ from ingest.models import Import, Upload
 from results.models import Lane, Project
 from results.signals import wake_workers
 
-ROOM_FOR_UNDATED_RUNS = timedelta(days=7)
 LONGEST_SILENCE = timedelta(seconds=20)  # after which an import is taken to have been interrupted
 LONGEST_HOLD = timedelta(minutes=5)  # so that a long import shows advice as it goes, and people's changes take effect
 
@@ -28,10 +27,7 @@ def begin(project: Project, source: str, sender: str) -> Import:
         last.finished_at, last.active_at = None, timezone.now()
         last.save(update_fields=["finished_at", "active_at"])
         return last
-    # Runs with no date must not pass for the newest. A source's later ones follow its earlier ones.
-    oldest = project.runs.aggregate(oldest=Min("started"))["oldest"] or timezone.now()
-    undated_from = last.undated_from if last else oldest - ROOM_FOR_UNDATED_RUNS
-    return Import.objects.create(project=project, source=source, sender=sender, undated_from=undated_from)
+    return Import.objects.create(project=project, source=source, sender=sender)
 
 
 def finished_keys(one: Import) -> list[str]:
@@ -68,7 +64,8 @@ def lanes_behind(one: Import) -> QuerySet[Lane]:
 def held_lanes(project_id: int) -> list[int]:
     """The stale lanes whose analysis waits for an import, or its deletion, to end. Live CI never waits for one."""
     now = timezone.now()
-    goes_on = Q(finished_at=None, active_at__gt=now - LONGEST_SILENCE) | Q(deleted_at__isnull=False)
+    has_sent_runs = Exists(Upload.objects.filter(of_import=OuterRef("id")))
+    goes_on = Q(has_sent_runs, finished_at=None, active_at__gt=now - LONGEST_SILENCE) | Q(deleted_at__isnull=False)
     if not Import.objects.filter(goes_on, project=project_id).exists() and not waiting_uploads(project_id).exists():
         return []
     live_news = Upload.objects.filter(

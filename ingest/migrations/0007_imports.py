@@ -19,7 +19,6 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("source", models.CharField(max_length=300)),
                 ("sender", models.CharField(blank=True, max_length=200)),
-                ("undated_from", models.DateTimeField()),
                 (
                     "finished_keys",
                     django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),

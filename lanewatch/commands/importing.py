@@ -22,11 +22,15 @@ GO_ON = "What was sent is kept. Run the same command again to go on."
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "path", nargs="?", metavar="PATH", help="a folder or archive whose children are runs, or a Jenkins job's folder"
+        "path",
+        nargs="?",
+        metavar="PATH",
+        help="a folder or archive whose children are runs, a Jenkins job's folder,"
+        " or a GitHub or GitLab repository's address",
     )
     server.add_arguments(parser)
     parser.add_argument("--lane", help="the runs' CI configuration (default, for files: LANEWATCH_LANE)")
-    parser.add_argument("--branch", help="the runs' branch")
+    parser.add_argument("--branch", help="the runs' branch; for a repository, the only one to import")
     parser.add_argument("--dry-run", action="store_true", help="show what would be imported, and send nothing")
     for module in (folders, *SOURCES):
         module.add_arguments(parser)

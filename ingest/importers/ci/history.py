@@ -17,6 +17,7 @@ from ingest.importers.ci.results import ResultFile
 from ingest.importers.ci.selection import Selection
 from ingest.importers.ci.web import RequestError
 from ingest.importers.found import Candidates, Context, Finished, FoundRun, PassedOver
+from ingest.importers.reading import LEFT_OVER, UNREADABLE
 from ingest.importers.sending import printable
 from ingest.importers.tree import Node
 from lanewatch_client.job import shortened
@@ -27,7 +28,6 @@ PROGRESS_SECONDS = 15
 SAMPLES = 3  # a dry run takes a job to run no tests once this many of its passes have shown none
 
 NO_TESTS = "the job shows no test results"
-NOT_ITS_OWN = "the report was written by another job, or before this one"
 LOG_EXPIRED = "the job's log has expired"
 
 
@@ -70,6 +70,10 @@ class History:
         """Empties `runs`, to free each one's jobs. Raises RequestError if there is no point in going on."""
         # Another choice of jobs or lanes has to look at each run again.
         choice = digest(repr((self._selection.jobs, self._selection.lanes)))
+        listed = len(runs)
+        runs[:] = [run for run in runs if _key_of(run, choice) not in self._context.finished]
+        if len(runs) < listed:
+            self._context.say(f"An earlier import has dealt with {listed - len(runs):,} of them.")
         enough_failures, failures_in_a_row = min(len(runs), MOST_FAILED_RUNS_IN_A_ROW), 0
         progress_due = monotonic() + PROGRESS_SECONDS
         while runs:
@@ -77,19 +81,17 @@ class History:
                 self._context.say(f"{count(len(runs), 'run')} of CI's left to look at.")
                 progress_due = monotonic() + PROGRESS_SECONDS
             run = runs.pop(-1 if self._context.is_dry_run else 0)  # a dry run samples the newest
-            key = f"{run.version} for {choice}"
-            if key not in self._context.finished:
-                try:
-                    with TemporaryDirectory(dir=self._context.scratch) as folder:
-                        yield from self._read_run(run, Path(folder))
-                except RequestError as error:
-                    failures_in_a_row = 0 if error.is_gone else failures_in_a_row + 1
-                    if error.is_rate_limit or failures_in_a_row >= enough_failures:
-                        raise
-                    yield PassedOver(run.origin, f"it could not be fetched ({error}); import again to retry it")
-                    continue
-                if run.has_ended:
-                    yield Finished(key)
+            try:
+                with TemporaryDirectory(dir=self._context.scratch) as folder:
+                    yield from self._read_run(run, Path(folder))
+            except RequestError as error:
+                failures_in_a_row = 0 if error.is_gone else failures_in_a_row + 1
+                if error.is_rate_limit or failures_in_a_row >= enough_failures:
+                    raise
+                yield PassedOver(run.origin, f"it could not be fetched ({error}); import again to retry it")
+                continue
+            if run.has_ended:
+                yield Finished(_key_of(run, choice))
             failures_in_a_row = 0
 
     def _read_run(self, run: CiRun, folder: Path) -> Iterator[FoundRun | PassedOver]:
@@ -133,7 +135,7 @@ class History:
         found = list(_reports_of(run, job, readings, folder))
         left = [one for one in found if isinstance(one, PassedOver)]
         reading.reports = [one for one in found if isinstance(one, ResultFile)]
-        has_lost_reports = any(one.reason.startswith((EXPIRED, results.UNREADABLE)) for one in left)
+        has_lost_reports = any(one.reason.startswith((EXPIRED, UNREADABLE)) for one in left)
         self._choose_files(reading, log, has_lost_reports=has_lost_reports)
         yield from left
         if not reading.files:
@@ -145,7 +147,7 @@ class History:
             return
         if reading.files:
             self._known_to_test.add(reading.kind)
-        elif any(one.reason == NOT_ITS_OWN for one in left):  # only the first sample has the others' reports to compare
+        elif any(one.reason == LEFT_OVER for one in left):  # only the first sample has the others' reports to compare
             self._passes_without_tests[reading.kind] = SAMPLES
         elif job.ending == Ending.PASSED and from_log is None:
             self._passes_without_tests[reading.kind] += 1
@@ -164,13 +166,17 @@ class History:
         reading.is_partial |= any(file.is_cut_log for file in reading.files)
 
 
+def _key_of(run: CiRun, choice: str) -> str:
+    return f"{run.version} for {choice}"
+
+
 def _reports_of(run: CiRun, job: Job, readings: Sequence[_Reading], folder: Path) -> Iterator[ResultFile | PassedOver]:
     before_it = [one for one in readings if one.job.ended <= job.started and one.job.name != job.name]
     earlier = [file for reading in before_it for file in reading.reports]
     for artifact in run.artifacts_of(job, folder):
         for found in [artifact] if isinstance(artifact, PassedOver) else results.read_artifact(artifact, folder):
             is_copy = isinstance(found, ResultFile) and results.is_of_another_job(found, job, earlier)
-            yield PassedOver(found.origin, NOT_ITS_OWN) if is_copy else found
+            yield PassedOver(found.origin, LEFT_OVER) if is_copy else found
 
 
 def _found_runs(run: CiRun, readings: Sequence[_Reading]) -> Iterator[FoundRun]:

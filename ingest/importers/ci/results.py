@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, timedelta
+from datetime import UTC
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -14,15 +14,12 @@ from ingest.formats.records import RefusedError, Report
 from ingest.importers.archives import NOT_A_REPORT
 from ingest.importers.ci.records import Artifact, Job
 from ingest.importers.found import PassedOver
-from ingest.importers.reading import OTHER_CONTENT
+from ingest.importers.reading import OTHER_CONTENT, UNREADABLE, began_before
 from ingest.importers.tree import Node, files_in
 from results.formats import Format, Runner
 
-CLOCK_ERROR = timedelta(minutes=10)  # of a runner
-FURTHEST_TIME_ZONE = timedelta(hours=14)
 GITLAB_CUT = b"Job's log exceeded limit of "
 CUT_NOTICE_BYTES = 1024  # from the log's end
-UNREADABLE = "cannot be read"
 
 
 @dataclass(eq=False)
@@ -94,8 +91,7 @@ def is_of_another_job(file: ResultFile, job: Job, earlier: Sequence[ResultFile])
     """
     started = file.report.started
     if started:
-        doubt = CLOCK_ERROR if started.tzinfo else CLOCK_ERROR + FURTHEST_TIME_ZONE
-        if started.replace(tzinfo=started.tzinfo or UTC) < job.started - doubt:
+        if began_before(job.started, started.replace(tzinfo=started.tzinfo or UTC), zone_is_known=bool(started.tzinfo)):
             return True
         if all(started != other.report.started for other in earlier):
             return False

@@ -1,9 +1,11 @@
 """Finds the builds in a job's folder, and in the folders of a matrix's cells and a multibranch job's branches."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ingest.formats.records import RefusedError
@@ -16,8 +18,10 @@ from ingest.importers.tree import Node, children
 # A build's folder has its number or, before Jenkins 1.597, its date. Permalinks lie beside them.
 _BUILD = re.compile(r"[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}_[0-9-]{8}")
 _MARKS_OF_A_BUILD = ("[0-9]*/build.xml", "builds/[0-9]*/build.xml", "branches/*/builds", "configurations/axis-*")
-_JENKINS_ROOT = re.compile(rb"<(?:build|flow-build|matrix-build|matrix-run|maven2-moduleset-build)[ >]")
+# Each kind of job has a root of its own, and all go on alike. Ant's scripts are called build.xml too.
+_RECORD = re.compile(rb"<(?:build|flow-build|matrix-build|matrix-run)[ >]|<[\w.-]+(?: [^>]*)?>\s*<actions[ />]")
 _HEAD_BYTES = 300
+_SAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -28,17 +32,19 @@ class _Job:
 
 
 def is_jenkins(folder: Path) -> bool:
-    """Whether it is a job's folder, its `builds`, or a folder of jobs. Ant's scripts are called build.xml too."""
+    """Whether it is a job's folder, its `builds`, or a folder of jobs."""
     for mark in (f"{above}{mark}" for above in ("", "*/", "jobs/*/", "jobs/*/jobs/*/") for mark in _MARKS_OF_A_BUILD):
-        found = next(folder.glob(mark), None)
-        if found and (found.name != "build.xml" or _is_a_record(found)):
+        # Several are looked at, since one may be damaged.
+        if any(found.name != "build.xml" or _is_a_record(found) for found in islice(folder.glob(mark), _SAMPLES)):
             return True
     return False
 
 
 def _is_a_record(path: Path) -> bool:
+    if not _is_plain_file(path) or not os.access(path, os.R_OK):
+        return False
     with path.open("rb") as record:
-        return bool(_JENKINS_ROOT.search(record.read(_HEAD_BYTES)))
+        return bool(_RECORD.search(record.read(_HEAD_BYTES)))
 
 
 def builds_in(folder: Node, name: str, lane: str, branch: str) -> Iterator[FoundRun | PassedOver]:

@@ -32,6 +32,7 @@ def test_each_child_is_a_run_however_it_is_packed(find):
             "12/Test.xml": night(3).decode().encode("utf-16"),
             "13/package.json": '{"name": "x"}',
             "core": bytes(5000),
+            "14.tar.zst": bytes(5000),
         }
     )
     assert [(run.found.origin, len(run.files), (date - FIRST_DAY).days) for run, date in runs] == [
@@ -43,6 +44,7 @@ def test_each_child_is_a_run_however_it_is_packed(find):
     assert passed_over == {
         **dict.fromkeys(["10/reports/inner.zip/notes.txt", "13/package.json", "core"], archives.NOT_A_REPORT),
         "13": reading.NO_RESULTS,
+        "14.tar.zst": reading.UNKNOWN_PACKING,
     }
 
 
@@ -58,6 +60,15 @@ def test_a_bad_report_costs_only_itself_and_leaves_its_run_partial(find):
     [(run, _)] = runs
     assert ([file.name for file in run.files], run.lacks_a_report) == (["1/a.xml"], True)
     assert passed_over == {"1/b.xml": "cannot be read: truncated XML: the file is cut short", "2.zip": archives.DAMAGED}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_partial"),
+    [("b.xml", b"", True), ("b.xml.gz", gzip.compress(night(0))[:40], True), ("stderr.txt", b"", False)],
+)
+def test_a_report_that_shows_nothing_is_known_by_its_name(find, name, content, is_partial):
+    [(run, _)], _ = find({"1/a.xml": night(0), f"1/{name}": content})
+    assert run.lacks_a_report == is_partial
 
 
 def test_nothing_is_written_or_read_outside(find, tmp_path):
@@ -98,6 +109,8 @@ def test_a_child_of_several_runs_is_passed_over(find):
         ("copied-2025-01-01.xml", gtest_xml({"A.B": "passed"}, "2024-03-01T00:00:00"), MARCH_FIRST),
         ("job.txt", b"".join(b"2024-03-01T00:00:00.0000000Z " + x for x in console().splitlines(True)), MARCH_FIRST),
         ("12024030199-a20240301f.log", console(), None),
+        ("printed-by-a-test.log", console() + b"2020-01-01T00:00:00Z connected\n", None),
+        ("commented.xml", night(0).replace(b"<Site", b"<!-- by <ci> -->\n<Site"), FIRST_DAY),
         ("1.xml", gtest_xml({"A.B": "passed"}, "1970-01-01T00:00:00"), None),
     ],
 )
@@ -129,7 +142,7 @@ def test_patterns(find, pattern, names, expected):
 @pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8"), (";", "utf-8-sig"), ("\t", "utf-16")])
 def test_a_manifest(find, tmp_path, delimiter, encoding):
     rows = "Nightlies\r\nPath,Lane,commit,date,pr,Remarks\r\n./a\\1.log,arm,abc,2024/03/01,,slow\r\n"
-    rows += "\r\nb.log,,def,,7\r\n../runs.csv\r\n"
+    rows += "\r\nb.log,,def,,7.0\r\n../runs.csv\r\n"
     (manifest := tmp_path / "runs.csv").write_bytes(rows.replace(",", delimiter).encode(encoding))
     runs, passed_over = find(dict.fromkeys(["a/1.log", "b.log", "c.log"], console()), manifest=manifest)
     told = [(run.found.lane, run.found.commit, run.found.pr, date) for run, date in runs]

@@ -6,7 +6,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from advice.models import Event, Finding, LaneWeek
+from advice.models import Event, Finding, LaneWeek, Problem
 from advice.refresh import lane as refreshing
 from ingest.importers import parcels, sending
 from ingest.models import Upload
@@ -45,6 +45,7 @@ def test_an_interrupted_import_goes_on_and_ends_with_advice(imported, api, tmp_p
     for line in ("Imported 1 run:", "Imported before: 15.", "Flaky: 1 test\n  racy on gpu", "Broken: 1 test\n  fft"):
         assert line in printed
     assert "Excluded: 1 test\n  nccl on gpu: disabled since 2026-03-11" in printed
+    assert "No time limit is known on gpu" in printed
     assert printed.endswith("See http://lanewatch.test/p/numkern/\n")
     assert len(analysed) == 1
     assert set(Run.objects.values_list("commit", "branch", "host", "imported")) == {("", "", "", True)}
@@ -57,7 +58,7 @@ def test_an_interrupted_import_goes_on_and_ends_with_advice(imported, api, tmp_p
     maintainer = signed_in(Lane.objects.get().project, "maintainer")
     assert b"16 runs, 2026-03-02 to 2026-03-17" in maintainer.get("/p/numkern/imports/").content
     assert api.call("DELETE", f"imports/{api.list('imports/')[1]['id']}/").status == 204
-    assert [model.objects.count() for model in (Run, Lane, Test, Upload, Finding, Event)] == [0] * 6
+    assert [model.objects.count() for model in (Run, Lane, Test, Upload, Finding, Event, Problem)] == [0] * 7
 
 
 def test_a_live_lane_keeps_its_branch_settings_and_order_and_gets_them_back(imported, api, tmp_path):
@@ -79,28 +80,31 @@ def test_a_live_lane_keeps_its_branch_settings_and_order_and_gets_them_back(impo
         ]
 
     before, advice_before = state(), advice()
+    api.post("imports/", source="one that failed before it sent anything")
     printed = imported(write(tmp_path, files | {"15/ctest.log": console()}), "--lane", "gpu")
     assert "Sent by CI already: 1." in printed
     assert "Flaky: 1 test" in printed
     assert state() == before
 
-    [one] = api.list("imports/")
+    one = api.list("imports/")[0]
     assert api.call("DELETE", f"imports/{one['id']}/").status == 204
     assert (state(), advice(), Run.objects.count()) == (before, advice_before, 2)
     assert Lane.objects.get().tracked_names == ["release"]
 
 
-def test_undated_runs_keep_the_order_of_their_names_before_all_others(
-    imported, api, tmp_path, without_analysis, monkeypatch
-):
-    monkeypatch.setattr("ingest.imports.progress.stale_lanes", Lane.objects.none)
+def test_undated_runs_keep_the_order_of_their_names_before_all_others(imported, api, tmp_path):
     api.run(0, {"gemm": "passed"})
-    logs = {"run-2.log": console(), "run-9.log": console(), "run-10.log": console("Failed")}
-    assert "3 with no date" in imported(write(tmp_path, logs), "--lane", "cpu")
-    assert "Imported 1 run" in imported(write(tmp_path, {"run-11.log": console("Timeout")}), "--lane", "cpu")
+    logs = {f"run-{number}.log": console("Failed" if number == 10 else "Passed") for number in range(2, 11)}
+    printed = imported(write(tmp_path, logs), "--lane", "cpu")
+    assert all(part in printed for part in ("9 with no date", "cpu has only 10 runs"))
+    assert Lane.objects.get().due_at is None  # made-up dates tell nothing of how often it runs
+    for name in ("run-2.log", "run-9.log"):  # the folder keeps only the newest
+        (tmp_path / name).unlink()
+    printed = imported(write(tmp_path, {"run-11.log": console("Timeout")}), "--lane", "cpu")
+    assert all(part in printed for part in ("Imported 1 run", "Imported before: 7."))
     in_order = Run.objects.order_by("at")
     assert [(*run.counts, run.facts.get("undated")) for run in in_order] == [
-        *((outcome, "yes") for outcome in ("passed", "passed", "failed", "timeout")),
+        *((outcome, "yes") for outcome in (*["passed"] * 8, "failed", "timeout")),
         ("passed", None),
     ]
 
@@ -117,6 +121,22 @@ def test_an_imported_run_moves_no_live_run_of_its_commit(imported, api, tmp_path
     assert all(part in printed for part in ("Imported 1 run:", "more than a day ahead", "malformed XML"))
     places = Run.objects.order_by("at", "started").values_list("commit", "at")
     assert [(commit, (at - FIRST_DAY).days) for commit, at in places] == [("c5", 5), ("c6", 6), ("c6", 6)]
+
+
+def test_imported_lanes_share_a_commits_date_and_a_mended_report_joins_its_run(
+    imported, tmp_path, without_analysis, monkeypatch
+):
+    monkeypatch.setattr("ingest.imports.progress.stale_lanes", Lane.objects.none)
+    shard = night(3, {"fft": "passed"})
+    files = {"arm/a/1.xml": night(3), "arm/a/2.xml": shard[:-30], "arm/b/1.xml": night(2)}
+    files |= {"x86/a/1.xml": night(0), "x86/b/1.xml": night(1), "undated/b/ctest.log": console()}
+    imported(write(tmp_path, files), "--pattern={lane}/{commit}")
+    on_arm = Run.objects.filter(lane__name="arm").order_by("at")
+    assert [(run.commit, (run.at - FIRST_DAY).days, run.gap) for run in on_arm] == [("a", 0, "subset"), ("b", 1, "")]
+
+    imported(write(tmp_path, {"arm/a/2.xml": shard}), "--pattern={lane}/{commit}")
+    assert [run.reports.count() for run in on_arm.all()] == [2, 1]
+    assert "Imported 0 runs" in imported(tmp_path, "--pattern={lane}/{commit}")
 
 
 def test_a_parcel_that_is_cut_short_or_malformed_stores_nothing(api):

@@ -1,12 +1,14 @@
 import gzip
 import io
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import zstandard
 
 from ingest.formats.reader import read_report
+from ingest.importers.reading import LEFT_OVER
 from tests.ingest.importers.histories import console, found_in, night, tarred, write
+from tests.reports import ctest_xml
 
 DECLARATION = "<?xml version='1.1' encoding='UTF-8'?>"
 NOTE = b"\x1b[8mha:////4HKCQmlC9aiy+1afumo/Imoc3WWMnDl4abFZ4eHDAOU=\x1b[0m"
@@ -101,6 +103,14 @@ def test_jenkins_own_results_keep_the_tests_names_and_outcomes(find):
         ("ctest-xml", {"passed": 1}, ["gemm"]),
         ("junit", {"passed": 1}, ["tests.test_io.test_read[a/b]"]),
     ]
+
+
+def test_reports_that_an_earlier_build_left_in_the_workspace_are_not_this_ones(find):
+    started = datetime(2024, 3, 1, tzinfo=UTC)
+    old, new = (ctest_xml({"gemm": how}, started + timedelta(hours=at)) for how, at in (("failed", -1), ("passed", 0)))
+    files = {"builds/1/archive/Testing/old/Test.xml": old, "builds/1/archive/Testing/new/Test.xml": new}
+    [(run, _)], passed_over = find(files | {"builds/1/build.xml": record(root="hudson.maven.MavenModuleSetBuild")})
+    assert (outcomes(run)[1], list(passed_over.values())) == ({"passed": 1}, [LEFT_OVER])
 
 
 def test_a_backup_with_matrix_multibranch_and_library_jobs(find):
