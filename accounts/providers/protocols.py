@@ -17,19 +17,13 @@ from django.http import HttpRequest
 from accounts.mail import link
 from accounts.providers.github_groups import LARGEST_PAGE, GitHubGroups
 from accounts.providers.rules import Provider, ProviderKey
+from ingest.services import github_api_url
 
 
 def configured(app: Any) -> Provider:
     """The operator's settings behind one of allauth's apps."""
     provider: Provider = settings.SIGN_IN_PROVIDERS[app.settings["key"]]
     return provider
-
-
-def github_api_url(url: str) -> str:
-    """GitHub's own servers have their API on a host apart. GitHub Enterprise Server has it under a path."""
-    if url == "https://github.com" or url.endswith(".ghe.com"):
-        return url.replace("://", "://api.")
-    return f"{url}/api/v3"
 
 
 class GitHubAdapter(GitHubOAuth2Adapter):

@@ -21,6 +21,8 @@ def rows_for(host: str) -> list[dict[str, str]]:
     names = [host]
     if short_form := SHORT_FORM.match(host):
         names.append(short_form[0])
+    if "`" in host:  # no machine is called so, and hiding it could undo the code span that keeps a text from mentioning
+        return []
     worth_hiding = [name for name in names if len(name) >= SHORTEST_NAME and WORD.search(name)]
     return [{"name": name, "keyword": _keyword(name)} for name in worth_hiding]
 

@@ -52,7 +52,7 @@ class CodeHostForm(EditForm, forms.ModelForm[CodeHost]):
             "address": "The server's, such as https://github.com or https://git.example.com.",
             "repository": "Such as team/solver.",
             "comments": "One comment, edited in place, and only when there is something to say.",
-            "statuses": "It follows the verdict. On GitLab a failed status fails the pipeline.",
+            "statuses": "It follows the verdict. On GitLab it joins the pipeline, which a new failure then fails.",
         }
 
     def __init__(self, data: Any, instance: CodeHost) -> None:

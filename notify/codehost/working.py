@@ -59,18 +59,19 @@ def _work_for_a_stint(settings: CodeHost) -> None:
 
 
 def _next_chore(settings: CodeHost) -> PullRequestPost | Ticket | None:
-    """Pull requests go first, and of those the last to be reported on, since somebody waits for that."""
+    """A pull request that has just had a report goes first, since somebody waits for that. The others go last."""
     now = timezone.now()
     is_due = Q(project=settings.pk, due_at__lte=now, not_before__lte=now)
-    if post := PullRequestPost.objects.filter(is_due).order_by("-reported_at").first():
+    post = PullRequestPost.objects.filter(is_due).order_by("-reported_at").first()
+    if not settings.opens_tickets or (post and not post.is_settled):
         return post
     tickets = Ticket.objects.filter(is_due).order_by("due_at", "id")
-    ticket = tickets.first() if settings.opens_tickets else None
+    ticket = tickets.first()
     if ticket and not ticket.number:
         just_opened = Ticket.objects.filter(project=settings.pk, opened_at__gt=now - NEW_TICKETS_SPAN)
         if just_opened.count() >= MOST_NEW_TICKETS:
-            return tickets.exclude(number=None).first()
-    return ticket
+            ticket = tickets.exclude(number=None).first()
+    return ticket or post
 
 
 def _try(chore: PullRequestPost | Ticket, settings: CodeHost, host: Host) -> None:

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from accounts.providers.protocols import github_api_url
 from accounts.providers.rules import ProviderKey
+from ingest.services import github_api_url
 from lanewatch.errors import CommandError
 from lanewatch.sign_in_settings import NEEDED, OPTIONAL, passwords_are_on, providers_from
 

@@ -1,13 +1,12 @@
 """What can go wrong with a host, in words for the settings page."""
 
 import textwrap
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http import HTTPStatus
 
 from advice.markdown_text import printable
-from notify.channels.failures import retry_after
+from ingest.services import is_rate_limit, stated_wait
 
 LONGEST_QUOTE = 300
 REDIRECTS = (301, 302, 303, 307, 308)
@@ -41,14 +40,12 @@ class UnavailableError(HostError):
 
 def error_of(status: int, headers: Mapping[str, str], message: str) -> HostError:
     """`message` is the host's own."""
-    headers = {name.lower(): value for name, value in headers.items()}
     quote = textwrap.shorten(printable(message), LONGEST_QUOTE, placeholder="…").rstrip(".")  # by whole words
     answer = f"It answered {status}: {quote}." if quote else f"It answered {status}."
-    is_limited = "rate limit" in message.lower() or "retry-after" in headers  # GitHub may say so with a 403
-    if status == HTTPStatus.TOO_MANY_REQUESTS or (status == HTTPStatus.FORBIDDEN and is_limited):
-        return UnavailableError("The code host's rate limit is used up.", _wait(headers))
+    if is_rate_limit(status, headers, message):
+        return UnavailableError("The code host's rate limit is used up.", stated_wait(headers))
     if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-        return UnavailableError(f"The code host has a fault. {answer}", _wait(headers))
+        return UnavailableError(f"The code host has a fault. {answer}", stated_wait(headers))
     if status in REDIRECTS:
         return UnavailableError(REDIRECTED)
     if status == HTTPStatus.UNAUTHORIZED:
@@ -84,11 +81,3 @@ def lacking(account: str, use: str, permission: str) -> ForbiddenError:
 
 def no_such_repository(repository: str, account: str) -> str:
     return f"The repository {repository} does not exist there, or {account}, whose token this is, cannot see it."
-
-
-def _wait(headers: Mapping[str, str]) -> float:
-    """Until the later of the times that the answer names."""
-    after = retry_after(headers.get("retry-after", "")).total_seconds()
-    resets_at = headers.get("x-ratelimit-reset", "")
-    is_used_up = headers.get("x-ratelimit-remaining") == "0" and resets_at.isdecimal()
-    return max(after, float(resets_at) - time.time() if is_used_up else 0)

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cached_property
 from http import HTTPStatus
-from urllib.parse import urlsplit
 
 import github
 import requests
@@ -14,6 +13,7 @@ from github.Issue import Issue as GitHubIssue
 from urllib3 import Retry
 
 from advice.gating.status import State
+from ingest.services import github_api_url
 from notify.codehost.hosts import errors
 from notify.codehost.hosts.errors import UnavailableError
 from notify.codehost.hosts.interface import (
@@ -84,11 +84,7 @@ class GitHub:
 
     @staticmethod
     def api_url(address: str) -> str:
-        """GitHub's own servers have the API on a host of its own, and GitHub Enterprise Server under a path."""
-        name = urlsplit(address).hostname or ""
-        if name == "github.com" or name.endswith(".ghe.com"):
-            return f"https://api.{name}"
-        return f"{address}/api/v3"
+        return github_api_url(address)
 
     def check(self, uses: Collection[Use]) -> None:
         """No endpoint tells what a token may do. But an invalid POST creates nothing, and is called invalid only once

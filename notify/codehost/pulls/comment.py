@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from django.conf import settings
+
 from accounts.visitors.redaction import redacted
 from advice.gating import markdown
 from advice.gating.failures import Mark
@@ -19,6 +21,8 @@ from results.models import Project
 
 def comment_of(project: Project, verdict: HeadVerdict) -> str:
     heading, _, rest = markdown.of_commit(verdict).partition("\n")
+    if verdict.lacks_a_refused_report:
+        heading += f"\n\nA report was refused. [Uploads]({settings.SITE_URL}/p/{project.slug}/uploads/) says why."
     if verdict.silent_lanes:
         heading += f"\n\nNo results have come from {some_of([code(name) for name in verdict.silent_lanes])}."
     text = redacted(project, lambda hide: hide(f"{heading}\n{rest}"))

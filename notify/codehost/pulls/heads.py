@@ -27,6 +27,11 @@ class HeadVerdict(CommitVerdict):
     settles_at: datetime | None  # when it stops waiting for something, and so may change although no report arrives
 
     @property
+    def lacks_a_refused_report(self) -> bool:
+        """One that no run holds, so that no lane tells of it."""
+        return self.state == State.INCOMPLETE and bool(self.runs) and all(one.state != self.state for one in self.runs)
+
+    @property
     def is_clean(self) -> bool:
         """Whether it has passed with nothing that a quarantine or a setting could have a bearing on."""
         return self.state == State.PASSED and not any(lane.failures or lane.changes.rows for lane in self.runs)

@@ -58,12 +58,14 @@ def _in_short(verdict: HeadVerdict) -> str:
     state = verdict.state.capitalize()
     if not verdict.runs:
         return f"{state}: no lane has results"
+    if verdict.lacks_a_refused_report:
+        return f"{state}: a report was refused"
     lanes = {lane.run.lane_id for lane in verdict.runs}
     in_that_state = len({lane.run.lane_id for lane in verdict.runs if lane.state == verdict.state})
     if verdict.state == State.PENDING:
         in_that_state += len(verdict.silent_lanes)
     if not in_that_state:
-        return f"{state}: some reports have not been read"
+        return f"{state}: some reports are still being read"
     in_all = len(lanes) + len(verdict.silent_lanes)
     extent = count(in_all, "lane") if in_that_state == in_all else f"{in_that_state} of {in_all} lanes"
 

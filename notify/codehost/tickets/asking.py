@@ -3,6 +3,8 @@
 from collections.abc import Collection
 
 from advice.models import Exclusion
+from advice.models.problems import EXCLUDED
+from advice.problems import extents_of
 from analytics.conclusions import How
 from analytics.wording import count
 from notify.codehost.connection import code_host_of
@@ -35,7 +37,7 @@ def ask_for_ticket(project: Project, problem_ids: Collection[int], actor: str) -
         if lacking := list(problems.filter(closed_at=None).exclude(id__in=standing).values_list("id", flat=True)):
             Ticket.objects.filter(subjects__problem__in=lacking).update(due_at=None)  # the lost ones, which it replaces
             TicketSubject.objects.filter(problem__in=lacking).delete()
-            key = new_key(project.slug, problems.get(id=min(lacking)))
+            [key] = _new_keys(project, [min(lacking)])
             ticket = Ticket.objects.create(project=project, asked_by=actor, key=key)
             TicketSubject.objects.bulk_create(TicketSubject(problem_id=problem, ticket=ticket) for problem in lacking)
             more = f" and {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
@@ -58,9 +60,19 @@ def ask_for_quarantines(project: Project, problem_ids: Collection[int]) -> None:
     )
     lacking = sorted(set(unattended.values_list("problem", flat=True)) - tickets_of(problem_ids).keys())
     if lacking:
-        keys = [new_key(project.slug, problem) for problem in project.problems.filter(id__in=lacking).order_by("id")]
+        keys = _new_keys(project, lacking)
         tickets = Ticket.objects.bulk_create(Ticket(project=project, asked_by=AUTOMATIC, key=key) for key in keys)
         TicketSubject.objects.bulk_create(
             TicketSubject(problem_id=problem, ticket=ticket) for problem, ticket in zip(lacking, tickets, strict=True)
         )
         record(project, AUTOMATIC, Verb.ASKED_FOR_TICKET, f"For {count(len(lacking), 'problem')} in quarantine")
+
+
+def _new_keys(project: Project, problem_ids: Collection[int]) -> list[str]:
+    """In the order of their ids. A topic is one that the same trouble would get again on a restored server."""
+    keys, extents = [], extents_of(problem_ids)
+    for problem in project.problems.filter(id__in=problem_ids).order_by("id"):
+        # The subject of an exclusion is the moment at which it began, so that goes by its first test.
+        subject = min(extents[problem.id].test_ids, default=0) if problem.kind == EXCLUDED else problem.subject
+        keys.append(new_key(f"{project.slug} {problem.kind} {subject}"))
+    return keys

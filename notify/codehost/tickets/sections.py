@@ -10,13 +10,11 @@ import hashlib
 import re
 import secrets
 
-from advice.models import Problem
-
 DIGEST_LENGTH = 16
 
 
-def new_key(slug: str, problem: Problem) -> str:
-    return f"{_digest(f'{slug} {problem.kind} {problem.subject}')}-{secrets.token_hex(DIGEST_LENGTH // 2)}"
+def new_key(topic: str) -> str:
+    return f"{_digest(topic)}-{secrets.token_hex(DIGEST_LENGTH // 2)}"
 
 
 def key_of_the_same_topic(body: str, key: str) -> str | None:

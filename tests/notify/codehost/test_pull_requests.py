@@ -148,18 +148,17 @@ def test_a_lane_that_lacks_a_shard_is_pending_until_it_is_given_up(repository, r
 
 def test_no_report_of_a_green_head_goes_unnoticed(api, repository, report):
     head = repository.push()
+    report(head, "passed")
+    work()
     for trouble, state in (({"report": b"<Site"}, "error"), ({"report": b""}, "error"), ({"shard": "1/2"}, "failure")):
-        report(head, "passed")
-        work()
-        work(hours=1)
-        assert repository.statuses(head)[-1] == ("success", "Passed on 1 lane")
         given = {"report": ctest_xml({"gemm": "failed"}), "lane": "gpu", "commit": head, "pr": repository.number}
         api.send(**given | trouble)
         work()
         assert repository.statuses(head)[-1][0] == state
+        assert ("A report was refused." in ours(repository)[0]["body"]) == (state == "error")
         api.call("DELETE", f"uploads/{api.list('uploads/', lane='gpu')[0]['id']}/")
         work()
-        assert repository.statuses(head)[-1][0] == "success"
+        assert repository.statuses(head)[-1] == ("success", "Passed on 1 lane")
 
 
 def test_the_status_follows_decisions_until_the_pull_request_is_closed(api, project, repository, report):
@@ -216,7 +215,7 @@ def test_on_gitlab_a_status_joins_the_merge_requests_own_pipeline_and_does_not_h
     repository.parents[merge] = ["b" * 40, head]
     for passes in (1, 2):  # with a new pipeline each time
         repository.start_pipeline(merge)
-        report(head, "passed")
+        PullRequestPost.objects.update(due_at=timezone.now())
         work()
         assert [state for state, _ in repository.statuses(merge)] == ["success"] * passes
     repository.start_pipeline(merge)
@@ -228,11 +227,11 @@ def test_on_gitlab_a_status_joins_the_merge_requests_own_pipeline_and_does_not_h
 @on_gitlab
 def test_on_gitlab_what_main_broke_fails_no_pipeline(ci, repository, report, burst):
     with burst():
-        for number, outcome in enumerate(["passed", "failed", "failed", "failed"], 1):
+        for number, outcome in enumerate(["passed", "failed", "failed"], 1):
             ci.run(number, {"gemm": outcome}, commit=str(number) * 40)
     repository.start_pipeline(head := repository.push())
     for lane in ("cpu", "gpu"):
-        report(head, "failed", lane=lane, base="4" * 40)
+        report(head, "failed", lane=lane, base="3" * 40)
         work()
     assert repository.statuses(head) == [
         ("skipped", "Failed on 1 lane: 1 already broken"),
@@ -261,6 +260,7 @@ def test_a_huge_verdict_fits_and_tells_no_more_than_a_visitor_sees(api, reposito
     names = {"a1… @all": "failed"} | {
         f"ann@example.org on gpu-node-17 {number} {'`' * 150}": "failed" for number in range(200)
     }
+    api.upload(ctest_xml({"steady": "passed"}, Name="`a1"))
     api.upload(ctest_xml(names, Name="gpu-node-17"), commit=repository.push(), pr=repository.number)
     work()
     [comment] = ours(repository)

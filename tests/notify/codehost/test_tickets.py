@@ -1,6 +1,7 @@
 """Tickets: opened once, kept up to date, and closed."""
 
 import pytest
+from django.db import transaction
 
 from accounts.models import Scope
 from accounts.tokens import issue_token
@@ -23,7 +24,7 @@ FAILED = ("failed", 1, "gemm.cc:12: error: expected 3, got 4")
 def broken(ci, api, burst):
     """The address of the ticket for a test that has broken."""
     with burst():
-        for number, outcome in enumerate(["passed", "passed", FAILED, FAILED, FAILED]):
+        for number, outcome in enumerate(["passed", FAILED, FAILED, FAILED], 1):
             ci.run(number, {"gemm": outcome})
     [problem] = api.list("problems/")
     return f"problems/{problem['id']}/ticket/"
@@ -111,39 +112,46 @@ def test_a_persons_edit_closing_and_deleting_stand(api, ci, repository, broken):
 
 
 @on_every_host
-def test_a_restored_backup_opens_no_second_one(api, repository, broken):
-    api.post(broken)
-    work()
-    Ticket.objects.all().delete()  # the backup is from before anybody asked
-    api.post(broken)
-    backed_up = Ticket.objects.get()
+def test_a_restored_backup_opens_no_second_one(api, ci, repository):
+    def quarantine():
+        api.post("quarantine/", lane="cpu", test="gemm", reason="Slow")
+        return Ticket.objects.get()
+
+    CodeHost.objects.update(tickets=CodeHost.Tickets.WITH_QUARANTINE)
+    ci.runs(0, "p")
+    with transaction.atomic():  # the backup is from before all this
+        quarantine()
+        work()
+        transaction.set_rollback(True)
+    backed_up = quarantine()
     work()
     [issue] = repository.issues()
-    assert api.get(broken)["url"] == issue["url"]
+    assert Ticket.objects.get().url == issue["url"]
 
     repository.edit_issue(issue["number"], is_open=False)
     backed_up.key = Ticket.objects.get().key
     backed_up.save()  # this one is from just before it was opened
     allow_for_restore()
     work()
-    assert (len(repository.issues()), api.get(broken)["state"]) == (1, "closed-by-hand")
+    assert (len(repository.issues()), Ticket.objects.get().state) == (1, "closed-by-hand")
 
 
-def test_a_ticket_is_followed_to_a_new_address_and_to_another_repository(api, ci, connected, repository, broken, burst):
+def test_a_ticket_is_followed_to_a_new_address_and_to_another_repository(api, ci, connected, repository):
+    ci.runs(0, "p")
     entry = api.post("quarantine/", lane="cpu", test="gemm", reason="For now", mode="mute")
-    api.post(broken)
+    ticket = f"problems/{connected.project.problems.get().id}/ticket/"
+    api.post(ticket)
     work()
     Ticket.objects.update(place="http://before 42")
     disconnect(connected.project, "ann")
     connected.repository_id = repository.id
     save(connected, "ann", "")
     work()
-    assert api.call("POST", broken).status == 200
+    assert api.call("POST", ticket).status == 200
 
-    page = repository.transfer_issue(api.get(broken)["number"])
+    page = repository.transfer_issue(api.get(ticket)["number"])
     work(days=1)
-    assert api.get(broken)["url"] == api.get(f"quarantine/{entry['id']}/")["ticket"] == page
-    mend(ci, burst)
+    assert api.get(ticket)["url"] == api.get(f"quarantine/{entry['id']}/")["ticket"] == page
     api.call("DELETE", f"quarantine/{entry['id']}/")
     work()
     assert ([issue["is_open"] for issue in repository.issues()], errors()) == ([False], [])
