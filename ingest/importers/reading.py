@@ -37,14 +37,14 @@ CLOCK_ERROR = timedelta(minutes=10)  # of a runner
 FURTHEST_TIME_ZONE = timedelta(hours=14)
 
 # How the readers' refusals begin when a file was never meant as a report.
-EMPTY = "empty file"
-OTHER_CONTENT = ("not a result file", "the file holds no test results", EMPTY)
+OTHER_CONTENT = ("not a result file", "the file holds no test results", "empty file")
 _XML_KINDS = (glance.CTEST_XML, glance.JUNIT_XML)
 _REPORT_KINDS = (*_XML_KINDS, glance.GTEST_JSON)  # not logs, which mostly repeat one of these
 _NAMED_AS_A_REPORT = re.compile(r"\.(?:xml|json)(?:\.gz)?$", re.IGNORECASE)
 _OTHERWISE_PACKED = re.compile(r"\.(?:bz2|xz|zst|tzst|7z|rar)$", re.IGNORECASE)
 _XML_ENDINGS = (b"</Site>", b"</testsuites>", b"</testsuite>")
-_HIDES_NO_REPORT = (archives.NOT_A_REPORT, archives.LINK, archives.TOO_LARGE)  # so large a file is a program or a dump
+# A file that is too large is a program or a dump.
+_HIDES_NO_REPORT = (archives.NOT_A_REPORT, archives.LINK, archives.TOO_LARGE)
 _TAIL_BYTES = 100
 _MOST_NULS_IN_TEXT = 100  # in a file's first chunk
 
@@ -128,35 +128,38 @@ class Reader:
             return UNKNOWN_PACKING
         if not archives.may_hold_reports(file.path.name):
             return archives.NOT_A_REPORT
-        kind, offset = None, packed.tell()
+        head, offset = "", packed.tell()
         try:
             head = _head_of(file.path)
             if head.count("\0") > _MOST_NULS_IN_TEXT:
                 return archives.NOT_A_REPORT
-            kind = glance.kind_of(head)
-            started = glance.start_of(head, kind)
-            if _is_left_over(kind, started, run.found):
+            if _is_left_over(head, run.found):
                 return LEFT_OVER
-            on_sight = kind in _XML_KINDS and not self._parses_all and not _may_be_a_listing(head)
-            report = None if on_sight else _parsed(file.path)
-            digest, tail = self._compress(file.path, packed)
-            if on_sight and not tail.rstrip().endswith(_XML_ENDINGS):
-                report = _parsed(file.path)
+            run.files.append(self._packed_file(file, head, packed))
         except (RefusedError, PermissionError, FileNotFoundError) as error:  # Jenkins deletes old builds as it goes
             packed.seek(offset)
             packed.truncate()
-            # One that is empty, or shows nothing at all, has only its name to tell what it was meant to be.
-            shows_nothing = kind is None or str(error) == EMPTY
-            was_a_report = _NAMED_AS_A_REPORT.search(file.path.name) if shows_nothing else kind in _REPORT_KINDS
-            if str(error).startswith(OTHER_CONTENT) and not (shows_nothing and was_a_report):
+            # A file that is empty, or shows nothing at all, has only its name to tell what it was meant to be.
+            is_a_blank_report = not head and bool(_NAMED_AS_A_REPORT.search(file.path.name))
+            if str(error).startswith(OTHER_CONTENT) and not is_a_blank_report:
                 return archives.NOT_A_REPORT
-            run.lacks_a_report |= bool(was_a_report)
+            run.lacks_a_report |= is_a_blank_report or glance.kind_of(head) in _REPORT_KINDS
             return f"{UNREADABLE}: {error.strerror if isinstance(error, OSError) else error}"
-        holds_results = not report or (report.coverage is None and not report.format.is_inventory)
-        if report and report.started and not started:
-            started = report.started.replace(tzinfo=report.started.tzinfo or UTC)
-        run.files.append(PackedFile(file.origin, digest, offset, packed.tell() - offset, kind, holds_results, started))
         return ""
+
+    def _packed_file(self, file: Node, head: str, packed: IO[bytes]) -> PackedFile:
+        """Appends it to `packed`. Raises RefusedError if it is no sound report."""
+        kind, offset = glance.kind_of(head), packed.tell()
+        on_sight = kind in _XML_KINDS and not self._parses_all and not _may_be_a_listing(head)
+        report = None if on_sight else _parsed(file.path)
+        digest, tail = self._compress(file.path, packed)
+        if on_sight and not tail.rstrip().endswith(_XML_ENDINGS):
+            report = _parsed(file.path)
+        holds_results = not report or (report.coverage is None and not report.format.is_inventory)
+        started = glance.start_of(head, kind)
+        if not started and report and report.started:
+            started = report.started.replace(tzinfo=report.started.tzinfo or UTC)
+        return PackedFile(file.origin, digest, offset, packed.tell() - offset, kind, holds_results, started)
 
     def _compress(self, path: Path, packed: IO[bytes]) -> tuple[str, bytes]:
         """Returns the content's digest, and its last bytes."""
@@ -175,11 +178,12 @@ def began_before(job_start: datetime, report_start: datetime, *, zone_is_known: 
     return report_start < job_start - (CLOCK_ERROR if zone_is_known else CLOCK_ERROR + FURTHEST_TIME_ZONE)
 
 
-def _is_left_over(kind: str, started: datetime | None, found: FoundRun) -> bool:
+def _is_left_over(head: str, found: FoundRun) -> bool:
     """Only CI's own record, which has an end too, is exact enough to tell."""
-    if kind not in _REPORT_KINDS or not (started and found.started and found.ended):
+    if not found.started or not found.ended or (kind := glance.kind_of(head)) not in _REPORT_KINDS:
         return False
-    return began_before(found.started, started, zone_is_known=kind == glance.CTEST_XML)
+    started = glance.start_of(head, kind)
+    return started is not None and began_before(found.started, started, zone_is_known=kind == glance.CTEST_XML)
 
 
 def _head_of(path: Path) -> str:
