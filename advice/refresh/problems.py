@@ -90,11 +90,7 @@ class LaneProblems:
             key = old.test_id, old.kind
             if key in new and old.kind == Kind.BROKEN and not self._is_same_trouble(old, self.findings[key]):
                 left[key].add(old.problem_id)
-        families = self.history.tests["family"]
-        subjects = {
-            key: (key[1], subject_of(finding, int(families.get(finding.test_id, 0))))
-            for key, finding in self.findings.items()
-        }
+        subjects = self._subjects_of_findings()
         self._learn_subjects({subjects[key]: problem for key, problem in problems.items()})
 
         for key in new:
@@ -116,6 +112,16 @@ class LaneProblems:
         problems |= self._by_subject({key: subjects[key] for key in new if key not in problems})
         _point(Finding, {pk: problems[key] for key, pk in new.items()})
         return problems
+
+    def _subjects_of_findings(self) -> dict[tuple[int, str], tuple[str, str]]:
+        """The tests of one collision go by the group that they are advised to form."""
+        families = self.history.tests["family"]
+        groups = dict(self.lane.recommendations.filter(action=Action.SERIALIZE).values_list("test", "group"))
+        subjects = {}
+        for (test_id, kind), finding in self.findings.items():
+            group = groups.get(test_id) if kind == Kind.COLLISION else None
+            subjects[test_id, kind] = kind, group or subject_of(finding, int(families.get(test_id, 0)))
+        return subjects
 
     def _assign_exclusions(self, of_findings: Mapping[tuple[int, str], int]) -> dict[int, int]:
         """Returns each excluded test's problem. A test that was excluded for some trouble stays in that one."""

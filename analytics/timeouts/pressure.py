@@ -164,7 +164,9 @@ def _near(durations: Durations, limit: Reals, days_left: Reals, chance: Reals, p
     slow_runs = np.where(durations.growth < 0, np.minimum(durations.p95, cap), durations.p95)
     there_already = slow_runs >= policy.pressure * limit
     heading_there = (days_left <= policy.forecast_days) & (slow_runs >= WATCHED_SHARE * limit)
-    return np.asarray((there_already | heading_there | (chance >= LIKELY)) & (durations.runs >= LEAST_RUNS))
+    # Timeouts that are over can keep the chance high for a test whose runs all end quickly now.
+    likely_anyway = (chance >= LIKELY) & (durations.longest >= WATCHED_SHARE * limit)
+    return np.asarray((there_already | heading_there | likely_anyway) & (durations.runs >= LEAST_RUNS))
 
 
 def _urgent(durations: Durations, limit: Reals, days_left: Reals, chance: Reals, policy: Policy) -> Flags:

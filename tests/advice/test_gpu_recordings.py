@@ -60,6 +60,7 @@ def test_two_tests_collide_and_one_case_of_an_entry_is_flaky(api, replay, files)
     assert {test for test, action in advice(api) if action == "serialize"} == pair
     assert {test for test, action in advice(api) if action != "serialize"} <= {"Sum.IsRepeatable"}
     assert "23 of 27" in advice(api)["workspace_Conv3d", "serialize"]["reason"]
+    assert [problem["tests"] for problem in api.list("problems/", kind="collision")] == [2]
 
 
 def test_a_known_collision_is_not_marked_new(api, replay):

@@ -58,6 +58,11 @@ def test_a_quick_test_that_times_out_hangs(seconds):
     assert (analysis.findings[0].limit, analysis.findings[0].limit_origin) == (120, "inferred")
 
 
+def test_a_test_that_hung_under_a_lower_limit_and_now_fails_at_once_is_not_near_its_limit():
+    history = draw("T" * 8 + "F" * 4, seconds=[120] * 8 + [1.2] * 4, default_limit=np.repeat([120.0, 180.0], [8, 4]))
+    assert kinds(judge(history)) == [(1, "broken")]
+
+
 def test_one_stall_that_has_passed_is_listed_without_advice():
     analysis = judge(timed([8] * 9 + [500, 8]))
     assert (kinds(analysis), actions(analysis)) == ([(1, "hang")], [])
