@@ -20,13 +20,14 @@ from accounts.plain_forms import posted
 from accounts.shown_once import forget_seed, redirect_to_show, seed_to_show
 from accounts.tokens import secret_digest
 from dashboards.access import project_page
+from dashboards.listing import paged
 from notify.channels.destinations import EMAIL, LONGEST_ADDRESS, WEBHOOK, Destination
 from notify.rules import editing
 from notify.rules.models import CHOOSABLE_KINDS, DEFAULT_KINDS, Delivery, NotificationRule
 from notify.rules.sending import CLAIM
 from results.models import Project
 
-LOG_ROWS = 100
+LOG_ROWS = 10  # the rule's form is below them
 REFRESH_SECONDS = 2
 
 
@@ -118,15 +119,18 @@ def rule(request: HttpRequest, project: Project, pk: int) -> HttpResponse:
     if saved := form.save(project, request.user.get_username()):
         messages.success(request, "Saved.")
         return _to_its_page(request, saved, form)
-    log = list(stored.deliveries.order_by("-id")[:LOG_ROWS])
-    context = _shown(stored) | {"form": form, "log": log, "next_try_at": max(stored.next_try_at, stored.retry_after)}
-    context["is_waiting"] = any(delivery.state == Delivery.State.WAITING for delivery in log)
+    context = _shown(stored) | {
+        "form": form,
+        "page": paged(request, stored.deliveries.order_by("-id"), LOG_ROWS),
+        "is_waiting": stored.deliveries.filter(state=Delivery.State.WAITING).exists(),
+        "next_try_at": max(stored.next_try_at, stored.retry_after),
+    }
     if seed_to_show(request) == _mark(stored):
         context["secret"] = stored.signing_secret.reveal()
-    page = render(request, "settings/notification.html", context)
-    if not form.is_bound and "secret" not in context and _awaits_a_test(stored, log):
-        page["Refresh"] = REFRESH_SECONDS  # so the result appears by itself
-    return forget_seed(request, page)
+    response = render(request, "settings/notification.html", context)
+    if not form.is_bound and "secret" not in context and _awaits_a_test(stored):
+        response["Refresh"] = REFRESH_SECONDS  # so the result appears by itself
+    return forget_seed(request, response)
 
 
 @project_page(Scope.MANAGE)
@@ -152,11 +156,11 @@ def _to_its_page(request: HttpRequest, saved: NotificationRule, form: RuleForm) 
     return redirect_to_show(request, path, _mark(saved)) if has_new_secret else redirect(path)
 
 
-def _awaits_a_test(stored: NotificationRule, log: list[Delivery]) -> bool:
+def _awaits_a_test(stored: NotificationRule) -> bool:
     """Only for as long as a try can take, since reloading empties the form."""
     now = timezone.now()
-    tests = (one for one in log if one.kind == Delivery.TEST and one.state == Delivery.State.WAITING)
-    return stored.retry_after <= now and any(test.created_at > now - CLAIM for test in tests)
+    tests = stored.deliveries.filter(kind=Delivery.TEST, state=Delivery.State.WAITING, created_at__gt=now - CLAIM)
+    return stored.retry_after <= now and tests.exists()
 
 
 def _mark(stored: NotificationRule) -> str:

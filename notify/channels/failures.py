@@ -1,14 +1,12 @@
 """Why a message was not sent. The sentences are ours: a library's error quotes the address, and an answer may too."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, timedelta
-from email.utils import parsedate_to_datetime
+from contextlib import contextmanager
+from datetime import timedelta
 from http import HTTPStatus
 from typing import Any
 
-from django.utils import timezone
-
+from ingest.services import retry_after_seconds
 from notify.outgoing.guard import GuardError, guarded
 
 LONGEST_ANSWER = 2**20
@@ -48,15 +46,7 @@ def calling_receiver() -> Iterator[None]:
 
 
 def retry_after(header: str) -> timedelta:
-    """The header is a number of seconds, or a date. Anything else asks for no wait."""
-    seconds = 0.0
-    try:
-        seconds = float(header)
-    except ValueError:
-        with suppress(ValueError, OverflowError):
-            date = parsedate_to_datetime(header)
-            seconds = (date.replace(tzinfo=date.tzinfo or UTC) - timezone.now()).total_seconds()
-    return timedelta(seconds=min(seconds, LONGEST_RETRY_AFTER.total_seconds()) if seconds > 0 else 0)
+    return timedelta(seconds=min(retry_after_seconds(header), LONGEST_RETRY_AFTER.total_seconds()))
 
 
 def _require_success(response: Any) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts.mail import saved_not_sent
@@ -30,6 +30,7 @@ LONGEST_WAIT = timedelta(minutes=15)
 MOST_DOUBLINGS = 10  # past the longest wait; it only keeps the number small
 NEGLECTED_AFTER = timedelta(minutes=1)
 FAILING_AT_ONCE = 8  # so that receivers which are known to hang leave threads for the others
+OF_A_PROJECT_AT_ONCE = 12  # and so do one project's, before that is known
 UNREADABLE = "The address was stored under another secret key. Enter it again, or have that key put back."
 NOT_WRITTEN = "Lanewatch could not write the message. The worker's log has the cause."
 SAVED = "EMAIL_URL is not set, so it was saved in the server's mail folder, not sent."
@@ -39,10 +40,10 @@ logger = logging.getLogger(__name__)
 
 def due_rules() -> QuerySet[NotificationRule]:
     now = timezone.now()
-    due = _due_by(now)
-    if NotificationRule.objects.filter(failures__gt=0, claimed_until__gt=now).count() >= FAILING_AT_ONCE:
-        return due.filter(failures=0)
-    return due
+    claimed = NotificationRule.objects.filter(claimed_until__gt=now)
+    busy_projects = claimed.values("project").annotate(rules=Count("id")).filter(rules__gte=OF_A_PROJECT_AT_ONCE)
+    due = _due_by(now).exclude(project__in=busy_projects.values("project"))
+    return due.filter(failures=0) if claimed.filter(failures__gt=0).count() >= FAILING_AT_ONCE else due
 
 
 def is_neglected(rule: NotificationRule) -> bool:

@@ -33,7 +33,7 @@ def test_the_page_shows_the_signing_secret_once_and_the_address_never(project, m
 
     maintainer.post(address(project, "test-notification", rule["id"]))
     refused = maintainer.post(address(project, "settings-notifications"), form)
-    assert "Another rule has this name." in refused.text
+    assert "Another rule has this name." in refused.text and "Paste the address again" in refused.text
     pages = [maintainer.get(address(project, name)).text for name in ("settings-notifications", "decisions")]
     pages += [refused.text, maintainer.get(added.request["PATH_INFO"]).text]
     with connection.cursor() as cursor:
@@ -80,8 +80,9 @@ def test_a_tests_result_appears_by_itself_and_a_failure_reaches_the_overview(pro
     assert "Refresh" in maintainer.get(page)
     receiver.reply = Reply(b"no_service", 404)
     send_notifications()
-    assert "Refresh" not in maintainer.get(page)
-    assert "do not reach #alerts" in maintainer.get(overview).text
+    result = maintainer.get(page)
+    assert "Refresh" not in result and "status 404" in result.text
+    assert "do not reach “#alerts”" in maintainer.get(overview).text
     assert "#alerts" not in signed_in(project, "viewer").get(overview).text
 
 

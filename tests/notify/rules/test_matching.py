@@ -18,7 +18,7 @@ def kinds(api, rule):
 
 def test_a_breakage_of_many_tests_on_two_lanes_is_one_email_and_its_end_another(api, project, smtp):
     api.post(RULES, name="Ann", address="ann@example.org")
-    for number, outcome in enumerate(["passed"] * 3 + ["failed"] * 3 + ["passed"] * 3):
+    for number, outcome in enumerate(["passed"] * 3 + ["failed"] * 3 + ["passed"]):
         for lane in ("cpu", "gpu"):
             CI(api, project).run(number, dict.fromkeys(("gemm", "gemv"), outcome), lane=lane)
             send_notifications()

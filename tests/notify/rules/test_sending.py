@@ -6,11 +6,13 @@ from functools import partial
 import pytest
 from standardwebhooks import Webhook
 
+from notify.channels.destinations import destination_of
 from notify.outgoing.guard import guarded
-from notify.rules.editing import drop_what_waited
+from notify.rules.editing import drop_what_waited, save_rule
 from notify.rules.matching import queue_new_events
 from notify.rules.sending import claim_rule
 from notify.rules.tasks import send_notifications
+from results.models import Project
 from tests.notify.outgoing.servers import raw_server
 from tests.notify.receiver import SLACK, WEBHOOK
 from tests.notify.rules.driving import RULES, end, happen, later, log, pass_time, states
@@ -67,6 +69,15 @@ def test_the_claim_of_a_killed_worker_runs_out(api, project, receiver):
     assert "workers or the scheduler may be down" in api.list(RULES)[0]["warnings"][0]
     send_notifications()
     assert states(api, rule) == ["sent"]
+
+
+def test_one_projects_rules_leave_threads_for_another(api, project, monkeypatch):
+    monkeypatch.setattr("notify.rules.sending.OF_A_PROJECT_AT_ONCE", 2)
+    other = Project.objects.create(slug="other", name="Other")
+    for place, owner in enumerate([project, project, project, other]):
+        fields = {"name": str(place), "address": destination_of(WEBHOOK), "events": ["broke"]}
+        save_rule(owner, None, fields, "ann").deliveries.create(kind="test")
+    assert [rule.name for rule in iter(claim_rule, None)] == ["0", "1", "3"]
 
 
 def test_receivers_that_are_down_or_trickle_say_so_and_stop_no_other(api, project, receiver, monkeypatch, caplog):
