@@ -13,6 +13,7 @@ from urllib.parse import SplitResult, urlsplit
 from analytics.wording import count
 from ingest.importers.ci.selection import Selection
 from ingest.importers.found import Context, Finished, FoundRun, PassedOver, Source, SourceError
+from ingest.services import github_api_url
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def address_of(url: str, service_name: str | None, api_url: str | None) -> Addre
     elif service is GITLAB:
         api_url = f"{root}/api/v4"
     else:
-        api_url = f"https://api.{host.removeprefix('www.')}" if is_githubs_own else f"{root}/api/v3"
+        api_url = github_api_url(root)
     api_url = api_url.rstrip("/")
     if service is GITLAB and not api_url.endswith("/api/v4"):
         raise SourceError("GitLab's --api-url ends in /api/v4.")

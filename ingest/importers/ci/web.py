@@ -1,6 +1,7 @@
 """Requests that outlast rate limits and passing faults, and downloads that keep the token to the API's own address."""
 
 import io
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 import requests
 from requests.structures import CaseInsensitiveDict
 
+from ingest import services
 from ingest.formats.limits import MIB
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ TIMEOUT_SECONDS = 60
 PAGE_SIZE = 100  # the most that either service gives
 PAUSES_AFTER_FAULTS = (1, 2, 4, 8, 16)  # seconds
 UNSTATED_WAIT_SECONDS = 60  # the least that GitHub asks for where a rate limit names no time
+LONGEST_WAIT_SECONDS = 2 * 3600  # the services count requests by the hour
 MOST_WAITS_IN_A_ROW = 10
 LONGEST_MESSAGE = 200
 NO_ANSWER = 0  # in place of a status
@@ -55,20 +58,12 @@ class RequestError(Exception):
 
     @property
     def is_rate_limit(self) -> bool:
-        """GitHub uses 403 both for its limits and for a missing permission."""
-        if self.status == HTTPStatus.FORBIDDEN:
-            return "retry-after" in self.headers or "rate limit" in str(self).lower()
-        return self.status == HTTPStatus.TOO_MANY_REQUESTS
+        return services.is_rate_limit(self.status, self.headers, str(self))
 
     @property
-    def stated_wait(self) -> float | None:
-        if (seconds := self.headers.get("retry-after", "")).isdigit():
-            return int(seconds)
-        for prefix in ("x-ratelimit", "ratelimit"):  # GitHub's and GitLab's
-            reset = self.headers.get(f"{prefix}-reset", "")
-            if self.headers.get(f"{prefix}-remaining") == "0" and reset.isdigit():
-                return max(int(reset) - time(), 0) + 1
-        return None
+    def wait_seconds(self) -> float:
+        """For a rate limit."""
+        return math.ceil(min(services.stated_wait(self.headers), LONGEST_WAIT_SECONDS)) or UNSTATED_WAIT_SECONDS
 
 
 class Web:
@@ -86,7 +81,7 @@ class Web:
             except RequestError as error:
                 if error.is_rate_limit and waits < MOST_WAITS_IN_A_ROW:
                     # If the stated time was not enough, this machine's clock is ahead or the limit has tightened.
-                    seconds = max(error.stated_wait or UNSTATED_WAIT_SECONDS, waits * UNSTATED_WAIT_SECONDS)
+                    seconds = max(error.wait_seconds, waits * UNSTATED_WAIT_SECONDS)
                     waits += 1
                     until = strftime("%H:%M:%S", localtime(time() + seconds))
                     self.say(f"{self.service}'s rate limit is reached. Waiting {seconds:,.0f} s, until {until}.")
