@@ -1,11 +1,13 @@
 """Which waiting deliveries go into a rule's next message. People are not flooded, and programs get them in order."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from advice.models import Event
+from advice.models import Event, EventKind
 from notify.channels.destinations import WEBHOOK
 from notify.rules.models import ENDINGS, Delivery, NotificationRule
 
@@ -27,7 +29,20 @@ def next_batch(rule: NotificationRule) -> list[Delivery]:
         return []
     deliveries = list(waiting)
     has_stale_news = any(delivery.ending_id for delivery in deliveries)  # a problem ended before it could be told
-    return deliveries if len(deliveries) > room or has_stale_news else deliveries[:1]
+    messages = by_breakage(deliveries)
+    return deliveries if len(messages) > room or has_stale_news or not messages else messages[0]
+
+
+def by_breakage(deliveries: Iterable[Delivery]) -> list[list[Delivery]]:
+    """To people, all that broke between the same two commits is one piece of news, and so is its recovery."""
+    together: dict[Hashable, list[Delivery]] = defaultdict(list)
+    for delivery in deliveries:
+        event = delivery.event
+        if event and event.kind in (EventKind.BROKE, EventKind.RECOVERED) and event.first_bad_commit:
+            together[event.kind, event.last_good_commit, event.first_bad_commit].append(delivery)
+        else:
+            together[delivery.id].append(delivery)
+    return list(together.values())
 
 
 def overtaking(rule: NotificationRule, failed: Delivery) -> Delivery | None:

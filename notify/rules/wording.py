@@ -5,32 +5,38 @@ from collections.abc import Sequence
 from typing import Any
 
 from accounts.mail import link, one_line
-from advice.models import EventKind
-from analytics.wording import short
+from advice.models import Event, EventKind
+from analytics.wording import count, short, some_of
 from notify.channels.message import Message
+from notify.rules.batching import by_breakage
 from notify.rules.models import Delivery
 from results.models import Project, Test
 from results.owners.reading import owners_among
 
 TEST_TITLE = "This is a test. Notifications from Lanewatch reach this address."
-LINES_IN_A_SUMMARY = 10
+PROBLEMS_LISTED = 10
 OWNERS_NAMED = 5
 TESTS_IN_A_PAYLOAD = 100
 
 
 def message_of(project: Project, deliveries: Sequence[Delivery]) -> Message:
-    """Several deliveries make one summary."""
+    """Several deliveries make one breakage, or else one summary."""
     events = [delivery.event for delivery in deliveries if delivery.event]
     if not events:
         return Message(f"[{project.slug}] Test", TEST_TITLE, link("overview", project.slug))
-    if len(events) > 1:
+    if len(by_breakage(deliveries)) > 1:
         return _summary(project, deliveries)
-    [event] = events
-    lines = [event.title, *event.details.splitlines()]
-    if owners := owners_among(event.test_ids):
+    first = events[0]
+    test_ids = {test_id for event in events for test_id in event.test_ids}
+    if len(events) == 1:
+        lines, page = [first.title, *first.details.splitlines()], first.link
+    else:
+        lines = [_opening_of_breakage(events, len(test_ids)), *_listed([event.title for event in events])]
+        page = link("activity", project.slug)
+    if owners := owners_among(test_ids):
         more = f" and {len(owners) - OWNERS_NAMED} more" if len(owners) > OWNERS_NAMED else ""
         lines.append(f"Owned by {', '.join(owners[:OWNERS_NAMED])}{more}")
-    return Message(f"[{project.slug}] {event.get_kind_display()}", "\n".join(map(one_line, lines)), event.link)
+    return Message(f"[{project.slug}] {first.get_kind_display()}", "\n".join(map(one_line, lines)), page)
 
 
 def payload_of(project: Project, delivery: Delivery) -> dict[str, Any]:
@@ -66,18 +72,33 @@ def _summary(project: Project, deliveries: Sequence[Delivery]) -> Message:
     news = [delivery for delivery in deliveries if delivery.id not in endings]
     news.sort(key=lambda one: (one.ending_id is not None, EventKind.values.index(one.kind), one.id))
     labels = [EventKind(one.kind).label + (", and is over" if one.ending_id else "") for one in news]
-    counts = "; ".join(f"{label}: {count}" for label, count in Counter(labels).items())
-    lines = [_summary_line(delivery) for delivery in news[:LINES_IN_A_SUMMARY]]
-    if len(news) > len(lines):
-        lines.append(f"and {len(news) - len(lines)} more")
-    return Message(f"[{project.slug}] Summary", "\n".join([counts, *lines]), link("activity", project.slug))
+    counts = "; ".join(f"{label}: {times}" for label, times in Counter(labels).items())
+    lines = [counts, *_listed([_summary_line(delivery) for delivery in news])]
+    return Message(f"[{project.slug}] Summary", "\n".join(map(one_line, lines)), link("activity", project.slug))
 
 
 def _summary_line(delivery: Delivery) -> str:
-    """A breakage's commits are spelled as `git log` takes them."""
     event = delivery.event
     line = event.title if event else delivery.title  # the event's follows it as it widens
     if event and event.kind == EventKind.BROKE and event.first_bad_commit:
-        good, bad = short(event.last_good_commit), short(event.first_bad_commit)
-        line += f" ({good}..{bad})" if good not in ("", bad) else f" (since {bad})"
-    return one_line(f"- Over already: {line}" if delivery.ending_id else f"- {line}")
+        line += f" ({_commits(event)})"
+    return f"Over already: {line}" if delivery.ending_id else line
+
+
+def _opening_of_breakage(events: Sequence[Event], tests: int) -> str:
+    if events[0].kind == EventKind.RECOVERED:  # its tests may include some that were switched off instead
+        return f"{len(events)} breakages ({_commits(events[0])}) are over"
+    lanes = sorted({lane for event in events for lane in event.lanes})
+    verb = "broke" if events[0].last_good_commit else "keep failing"  # they may never have passed
+    return f"{count(tests, 'test')} {verb} on {some_of(lanes)} ({_commits(events[0])})"
+
+
+def _commits(event: Event) -> str:
+    """A range is spelled as `git log` takes it."""
+    good, bad = short(event.last_good_commit), short(event.first_bad_commit)
+    return f"since {bad}" if good in ("", bad) else f"{good}..{bad}"
+
+
+def _listed(problems: Sequence[str]) -> list[str]:
+    lines = [f"- {problem}" for problem in problems[:PROBLEMS_LISTED]]
+    return [*lines, f"and {len(problems) - len(lines)} more"] if len(problems) > len(lines) else lines

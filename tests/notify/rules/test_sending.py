@@ -108,17 +108,34 @@ def test_a_private_address_is_reached_neither_by_another_spelling_nor_by_a_redir
 def test_a_burst_is_one_summary_and_a_stream_is_paced(api, project, receiver):
     api.post(RULES, name="chat", address=SLACK)
     for number in range(40):
-        happen(project, f"burst {number}", last_good_commit="c2" if number else "", first_bad_commit="c3")
+        happen(project, f"burst {number}", last_good_commit="c2" if number else "", first_bad_commit=f"c{3 + number}")
     send_notifications()
     for number in range(10):
         happen(project, f"stream {number}")
         send_notifications()
     summary, *singles = slack_texts(receiver)
-    assert summary.startswith("Broke: 40\n- burst 0 (since c3)\n- burst 1 (c2..c3)\n")
+    assert summary.startswith("Broke: 40\n- burst 0 (since c3)\n- burst 1 (c2..c4)\n")
     assert summary.endswith("and 30 more")
     assert singles == [f"stream {number}" for number in range(4)]
     later(timedelta(minutes=5))
     assert [text.split("\n")[0] for text in slack_texts(receiver)[5:]] == ["Broke: 6"]
+
+
+def test_what_broke_between_the_same_commits_is_one_message_to_people(api, project, receiver):
+    api.post(RULES, name="chat", address=SLACK)
+    commits = {"last_good_commit": "c2", "first_bad_commit": "c3"}
+    gemm = happen(project, "gemm broke", test_ids=[1, 2], **commits)
+    happen(project, "conv broke", last_good_commit="c3", first_bad_commit="c4")
+    gemv = happen(project, "gemv broke", test_ids=[3], lanes=["gpu"], **commits)
+    send_notifications()
+    for start in (gemm, gemv):
+        happen(project, "it passes again", "recovered", ends=start, **commits)
+    send_notifications()
+    assert slack_texts(receiver) == [
+        "3 tests broke on cpu and gpu (c2..c3)\n- gemm broke\n- gemv broke",
+        "conv broke",
+        "2 breakages (c2..c3) are over\n- it passes again\n- it passes again",
+    ]
 
 
 def test_a_chat_that_comes_back_after_a_day_gets_one_message(api, project, receiver):
