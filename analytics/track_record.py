@@ -12,6 +12,7 @@ from analytics.conclusions import FORECAST_RUNS, Action, ForecastState
 from analytics.history import History
 from analytics.outcomes import EXECUTED, RED, Outcome
 from analytics.stability.rates import breakage
+from analytics.window import naive_exactly
 
 FORETELL_TROUBLE = (Action.DISABLE, Action.FIX, Action.RAISE_TIMEOUT)  # the others foretell that there will be none
 ABOUT_LIMITS = (Action.RAISE_TIMEOUT, Action.LOWER_TIMEOUT)
@@ -62,7 +63,7 @@ class Hindsight:
 
     def judge(self, claim: Claim) -> tuple[ForecastState, datetime | None]:
         """By the test's next FORECAST_RUNS runs. Also gives the start of the run that decided it."""
-        later = np.flatnonzero((self.started > _exactly(claim.given_at)) & self.is_sound)
+        later = np.flatnonzero((self.started > naive_exactly(claim.given_at)) & self.is_sound)
         later_main = later[self.is_main[later]]
         if claim.test_id not in self.ids:
             return ForecastState.UNJUDGEABLE if len(later_main) else ForecastState.OPEN, None
@@ -116,10 +117,10 @@ class Hindsight:
         is_case = history.tests["entry"].to_numpy() != 0  # its time is part of its entry's
         # A flake may stop by itself, so a skip is given credit for as long as the forecast reaches, and no longer.
         credited = [
-            set(np.flatnonzero(self.is_main & (received > _exactly(skip.since)))[:FORECAST_RUNS].tolist())
+            set(np.flatnonzero(self.is_main & (received > naive_exactly(skip.since)))[:FORECAST_RUNS].tolist())
             for skip in remedies.skips
         ]
-        for row in np.flatnonzero(could_be_green & (received > _exactly(since))).tolist():
+        for row in np.flatnonzero(could_be_green & (received > naive_exactly(since))).tolist():
             outcome, seconds = history.outcome[row], history.seconds[row]
             red = np.isin(outcome, RED)
             if (red & ~muted).any():
@@ -138,7 +139,3 @@ class Hindsight:
         outcome, counted = self.history.outcome[:, tests], self.is_main[:, None]
         broken = breakage(np.isin(outcome, RED) & counted, (outcome == Outcome.PASSED) & counted)
         return np.asarray(broken.any(axis=1))
-
-
-def _exactly(moment: datetime) -> np.datetime64:
-    return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None), "us")

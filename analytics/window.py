@@ -45,7 +45,13 @@ def aware(moment: np.datetime64) -> datetime:
 
 
 def naive(moment: datetime) -> np.datetime64:
-    return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None), "s")
+    """In whole seconds, like the dates of runs."""
+    return naive_exactly(moment).astype("datetime64[s]")
+
+
+def naive_exactly(moment: datetime) -> np.datetime64:
+    """For comparing with when runs were received, which can be in the same second as a decision."""
+    return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None), "us")
 
 
 class Failures(NamedTuple):

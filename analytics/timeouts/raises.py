@@ -1,7 +1,7 @@
 """What came of the raises that were accepted in Lanewatch. Reports need not state them, so the results tell."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from analytics.arrays import NOWHERE, Flags, Integers, Reals, after_first, after
 from analytics.history import Record
 from analytics.outcomes import LimitOrigin
 from analytics.timeouts.limits import Limits, last_timeouts, limit_behind, passes_beyond, stopped_at
-from analytics.window import Window
+from analytics.window import Window, naive_exactly
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,7 @@ def follow_raises(window: Window, rows: Integers, limits: Limits, record: Record
 
 def runs_since(window: Window, rows: Integers, accepted: list[datetime | None]) -> Flags:
     """Per row and raise: whether the run could have had it. The first to arrive may have been under way already."""
-    moments = np.array(
-        [moment and moment.astimezone(UTC).replace(tzinfo=None) for moment in accepted], "datetime64[us]"
-    )
+    moments = np.array([moment and naive_exactly(moment) for moment in accepted], "datetime64[us]")
     arrived_later = after_last(~(window.received[rows, None] >= moments))  # an old run can be uploaded late
     began_later = window.started[rows, None] >= moments
     return np.asarray(arrived_later & (began_later | after_first(arrived_later)))

@@ -15,7 +15,7 @@ from analytics.diagnosis.collisions.remedies import Collision, Link
 from analytics.history import Record
 from analytics.policy import Policy
 from analytics.stability.rates import rate_bound
-from analytics.window import EXCUSED, Window, executed, naive
+from analytics.window import EXCUSED, Window, executed, naive_exactly
 from analytics.wording import count
 
 RUN_SERIAL = ""  # in place of a lock's name
@@ -46,7 +46,7 @@ def kept_apart(window: Window, overlaps: Overlaps, record: Record, collisions: S
     columns = window.columns_of([one.test_id for one in record.separations]).tolist()
     for one, column in zip(record.separations, columns, strict=True):
         if column != NOWHERE:
-            members[one.lock, column if one.lock == RUN_SERIAL else NOWHERE][column] = naive(one.since)
+            members[one.lock, column if one.lock == RUN_SERIAL else NOWHERE][column] = naive_exactly(one.since)
     overlaps.company_of([column for column in columns if column != NOWHERE])
 
     links = {link for collision in collisions for link in collision.links}

@@ -1,5 +1,7 @@
 from dataclasses import replace
+from datetime import UTC, timedelta
 
+from analytics.history import Separation
 from tests.analytics.diagnosis.schedules import accepted, apart, pair, scheduled, serialized, shuffled
 from tests.analytics.lanes import actions, judge, kinds
 
@@ -20,6 +22,14 @@ def test_accepted_advice_is_not_repeated_and_waits_for_runs():
     analysis = judge(scheduled(BEFORE, pair), separations=accepted(60, 1, 2))
     assert said(analysis) == ("waiting", 0, "No run has come in since.")
     assert (kinds(analysis), actions(analysis)) == (COLLIDING, [])
+
+
+def test_a_run_that_came_earlier_in_the_same_second_is_not_a_later_one():
+    history = scheduled(BEFORE, pair)
+    history.runs["received"] = history.runs["started"] + timedelta(milliseconds=200)
+    a_moment_later = history.runs["received"].iloc[-1].to_pydatetime().replace(microsecond=700_000, tzinfo=UTC)
+    analysis = judge(history, separations=[Separation(test, "gpu", a_moment_later) for test in (1, 2)])
+    assert said(analysis) == ("waiting", 0, "No run has come in since.")
 
 
 def test_it_has_worked_only_once_the_clean_runs_would_be_unlikely():
