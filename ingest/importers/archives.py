@@ -1,8 +1,9 @@
-"""Unpacks zip and tar archives into a temporary folder, within limits. docs/importing.md states them for users.
+"""Unpacks archives and compressed files into a temporary folder, within the limits that docs/importing.md states.
 
 Only plain files are written. No link is ever made, so no later name can lead through one and out of the folder.
 """
 
+import bz2
 import lzma
 import re
 import shutil
@@ -41,6 +42,7 @@ _NEVER_A_REPORT = re.compile(
     re.IGNORECASE,
 )
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+_DECOMPRESSORS = {".bz2": bz2.BZ2File, ".xz": lzma.LZMAFile}  # every reader takes gzip as it is
 _TAR_MARK = slice(257, 262)
 _BAD_DATA = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError)
 _UNSUPPORTED = (RuntimeError, NotImplementedError)  # zipfile's, for encryption and for rare methods
@@ -99,6 +101,28 @@ def unpack(archive: Path, origin: str, folder: Path, allowance: Allowance) -> It
         yield PassedOver(origin, DAMAGED)
 
 
+def is_compressed(path: Path) -> bool:
+    """For a file that is no archive."""
+    return path.suffix.lower() in _DECOMPRESSORS and may_hold_reports(path.stem)
+
+
+def decompress(path: Path, target: Path, allowance: Allowance) -> str:
+    """The reason why it could not, or "". Such a file does not state its size, so that is counted as it is written."""
+    try:
+        with _DECOMPRESSORS[path.suffix.lower()](path) as content, target.open("xb") as written:
+            while chunk := content.read(MIB):
+                allowance.bytes -= len(chunk)
+                if allowance.bytes < 0:
+                    return OVER_THE_LIMITS
+                _require_room(target.parent, len(chunk))
+                written.write(chunk)
+                if written.tell() > MAX_REPORT_BYTES:
+                    return TOO_LARGE
+    except _BAD_DATA:
+        return DAMAGED
+    return ""
+
+
 def _members(archive: Path) -> Iterator[_Member]:
     with archive.open("rb") as file:
         is_zip = file.read(2) == b"PK"
@@ -129,8 +153,7 @@ def _write(member: _Member, folder: Path) -> str:
         return NOT_A_REPORT
     if member.size > MAX_REPORT_BYTES:
         return TOO_LARGE
-    if shutil.disk_usage(folder).free < member.size + SPARED_DISK_BYTES:
-        raise SourceError("The temporary folder's disk is nearly full. Name a roomier folder in TMPDIR.")
+    _require_room(folder, member.size)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         written = target.open("xb")
@@ -143,3 +166,8 @@ def _write(member: _Member, folder: Path) -> str:
         target.unlink()
         return DAMAGED
     return ""
+
+
+def _require_room(folder: Path, size: int) -> None:
+    if shutil.disk_usage(folder).free < size + SPARED_DISK_BYTES:
+        raise SourceError("The temporary folder's disk is nearly full. Name a roomier folder in TMPDIR.")

@@ -31,7 +31,7 @@ SEVERAL_RUNS = "holds several runs or lanes: give it as PATH, or tell them apart
 TOO_MANY_FILES = f"holds more than the limit of {MOST_FILES:,} reports"
 LEFT_OVER = "the report was written by another job, or before this one"
 UNREADABLE = "cannot be read"
-UNKNOWN_PACKING = "packed in a way that is not read: use zip, tar or gzip"
+UNKNOWN_PACKING = "packed in a way that is not read: use zip, tar, gzip, bzip2 or xz"
 
 CLOCK_ERROR = timedelta(minutes=10)  # of a runner
 FURTHEST_TIME_ZONE = timedelta(hours=14)
@@ -41,7 +41,7 @@ OTHER_CONTENT = ("not a result file", "the file holds no test results", "empty f
 _XML_KINDS = (glance.CTEST_XML, glance.JUNIT_XML)
 _REPORT_KINDS = (*_XML_KINDS, glance.GTEST_JSON)  # not logs, which mostly repeat one of these
 _NAMED_AS_A_REPORT = re.compile(r"\.(?:xml|json)(?:\.gz)?$", re.IGNORECASE)
-_OTHERWISE_PACKED = re.compile(r"\.(?:bz2|xz|zst|tzst|7z|rar)$", re.IGNORECASE)
+_OTHERWISE_PACKED = re.compile(r"\.(?:zst|tzst|7z|rar)$", re.IGNORECASE)
 _XML_ENDINGS = (b"</Site>", b"</testsuites>", b"</testsuite>")
 # A file that is too large is a program or a dump.
 _HIDES_NO_REPORT = (archives.NOT_A_REPORT, archives.LINK, archives.TOO_LARGE)

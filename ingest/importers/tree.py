@@ -14,7 +14,7 @@ from ingest.importers.found import PassedOver
 
 # What operating systems and git leave beside the files that somebody meant to keep.
 _CLUTTER = re.compile(r"__MACOSX|\.DS_Store|\._.*|\.git|Thumbs\.db")
-_REPORT_SUFFIX = re.compile(r"(?:\.(?:xml|json|log|txt))?(?:\.gz)?$", re.IGNORECASE)
+_REPORT_SUFFIX = re.compile(r"(?:\.(?:xml|json|log|txt))?(?:\.(?:gz|bz2|xz))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def children(folder: Node) -> list[Node | PassedOver]:
 def files_in(node: Node, scratch: Path) -> Iterator[Node | PassedOver]:
     """Every file at or under the node. One that came out of an archive may be gone once the next is asked for."""
     if not node.has_children:
-        yield node
+        yield from _decompressed(node, scratch) if archives.is_compressed(node.path) else [node]
         return
     for folder in as_folder(node, scratch):
         if isinstance(folder, PassedOver):
@@ -94,3 +94,10 @@ def files_in(node: Node, scratch: Path) -> Iterator[Node | PassedOver]:
                 waiting += children(child)[::-1]
             else:
                 yield from files_in(child, scratch)
+
+
+def _decompressed(file: Node, scratch: Path) -> Iterator[Node | PassedOver]:
+    with TemporaryDirectory(dir=scratch) as folder:
+        plain = Path(folder, file.path.stem)
+        reason = archives.decompress(file.path, plain, file.allowance or Allowance.for_archive(file.path))
+        yield PassedOver(file.origin, reason) if reason else Node(plain, file.origin)

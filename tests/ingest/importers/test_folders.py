@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -46,6 +48,17 @@ def test_each_child_is_a_run_however_it_is_packed(find):
         "13": reading.NO_RESULTS,
         "14.tar.zst": reading.UNKNOWN_PACKING,
     }
+
+
+@pytest.mark.parametrize(("ending", "compress"), [("bz2", bz2.compress), ("xz", lzma.compress)])
+def test_a_compressed_report_is_read_like_a_plain_one(find, monkeypatch, ending, compress):
+    monkeypatch.setattr(archives, "ALWAYS_ALLOWED_BYTES", 100_000)
+    files = {"1.xml": night(0), "2.xml": night(1), "3.log": b" " * 20_000_000}
+    packed = {f"{name}.{ending}": compress(content) for name, content in files.items()}
+    packed[f"2.xml.{ending}"] = packed[f"2.xml.{ending}"][:-20]
+    [(run, date)], passed_over = find(packed, pattern="{run}")
+    assert (run.found.origin, date) == (f"1.xml.{ending}", FIRST_DAY)
+    assert passed_over == {f"2.xml.{ending}": archives.DAMAGED, f"3.log.{ending}": archives.OVER_THE_LIMITS}
 
 
 @pytest.mark.parametrize("pattern", [None, "{run}"])
