@@ -14,7 +14,7 @@ import zstandard
 from ingest.formats.limits import CHUNK_BYTES, MIB
 from ingest.formats.records import RefusedError
 
-CONTENT_TYPE = "application/vnd.lanewatch.runs"
+CONTENT_TYPE = "application/octet-stream"
 MOST_FILES = 20_000
 LONGEST_LINE = 8 * MIB
 
