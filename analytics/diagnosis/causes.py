@@ -46,9 +46,12 @@ MARKERS = (
     "error:",
     "\ne   ",  # pytest's message
     "segmentation fault",
+    "exited on signal",  # mpirun, of a rank
     "error",
     "fail",
 )
+VAGUE_MARKERS = ("error:", "error", "fail")  # they are in warnings too, which a passing run prints just the same
+WARNING = re.compile(r"\W*(?:WARNING|Warning|warning)\b")
 # Terminal colour codes, raw or as CTest escapes them in XML.
 COLOUR = re.compile(r"(?:\x1b|\[NON-XML-CHAR-0x1B\])\[[0-9;]*m")
 # Lines that runners print around any failure, and that say nothing about this one.
@@ -57,6 +60,13 @@ BOILERPLATE = re.compile(
     r"|The following tests|\d+% tests passed|(?:\d+/\d+ )?Test +#\d|Start +\d+:|Traceback \(|[\W_]*$"
     r"|(?:unknown file|\S+:\d+)(?:: Failure)?$|Failed$|.{0,20} of the test output was removed"
     r"|(?:> +)?raise \w+Error\(|\S+\.py:\d+: AssertionError$"
+)
+# The same of Open MPI and MPICH, with the frames of a backtrace. Ranks break into each other's lines, so some of these
+# may stand anywhere in one.
+LAUNCHER = re.compile(
+    r"End of error message|Process received signal|\S\[0x[0-9a-f]+\]$|^Primary job +terminated|^a non-zero exit code"
+    r"|detected that one or more processes exited|^the job to be terminated|^Process name: \[\[|^Exit code: +\d+$"
+    r"|^\d+ total processes killed|^= +(?:BAD TERMINATION|PID \d|EXIT CODE|CLEANING UP|YOU CAN IGNORE)"
 )
 # What MSVC, the sanitizers and pytest put before a message.
 PREFIX = re.compile(r"^(?:\S+\(\d+\): error: |==\d+== ?|E +)")
@@ -235,7 +245,8 @@ def _marked_line(text: str) -> tuple[int, str] | None:
         found = lowered.find(marker)
         while found >= 0:
             start, line = line_around(text, found + 1)  # a marker may begin with the line break
-            if marker.endswith("\n") or not BOILERPLATE.match(line.strip()):
+            is_a_mere_warning = marker in VAGUE_MARKERS and WARNING.match(line)
+            if marker.endswith("\n") or not (_says_nothing(line) or is_a_mere_warning):
                 start = _assertion_start(text, start)
                 if headline := _headline(text[start:]):
                     return start, headline
@@ -251,10 +262,15 @@ def _unmarked_line(text: str) -> tuple[int, str]:
     ends_in_line_number = first_line.rpartition(":")[2].isdigit()
     if ends_in_line_number:
         return 0, _headline(text) or text[:KEY_LENGTH].strip()
-    last = next((line for line in reversed(text.split("\n")) if not BOILERPLATE.match(line.strip())), "")
+    last = next((line for line in reversed(text.split("\n")) if not _says_nothing(line)), "")
     ending = CRASH.match(text)  # the last words before a crash do not say that it crashed
     parts = [ending[1] if ending else "", _headline(last)]
     return len(text), ": ".join(filter(None, parts)) or "No message"
+
+
+def _says_nothing(line: str) -> bool:
+    line = line.strip()
+    return bool(BOILERPLATE.match(line) or LAUNCHER.search(line))
 
 
 def _assertion_start(text: str, start: int) -> int:

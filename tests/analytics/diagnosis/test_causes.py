@@ -38,6 +38,37 @@ def test_what_varies_is_seen_through(one, other):
     assert cause_of(one).key == cause_of(other).key
 
 
+OPEN_MPI_ENDING = """-------------------------------------------------------
+Primary job  terminated normally, but 1 process returned
+a non-zero exit code. Per user-direction, the job has been aborted.
+-------------------------------------------------------
+mpirun detected that one or more processes exited with non-zero status, thus causing
+the job to be terminated. The first process to do so was:
+
+  Process name: [[4021,1],3]
+  Exit code:    1
+"""
+MPICH_ENDING = """===================================================================================
+=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES
+=   PID 811 RUNNING AT gpu7
+=   EXIT CODE: 1
+=   CLEANING UP REMAINING PROCESSES
+=   YOU CAN IGNORE THE BELOW CLEANUP MESSAGES
+"""
+
+
+@pytest.mark.parametrize("ending", [OPEN_MPI_ENDING, MPICH_ENDING])
+def test_neither_a_warning_nor_an_mpi_launchers_ending_is_the_cause(ending):
+    warning = "WARNING: There was an error initializing an OpenFabrics device.\n"
+    assert cause_of(f"{warning}halo 3 differs from its owner\n{ending}").headline == "halo 3 differs from its owner"
+
+
+def test_a_rank_that_is_killed_has_its_signal_for_a_cause():
+    backtrace = "[gpu7:811] [ 7] /ci/solver(error_out+0x1ac)[0x23a034c]\n[gpu7:811] *** End of error message ***\n"
+    signal = "mpirun noticed that process rank 2 with PID 811 on node gpu7 exited on signal 6 (Aborted)."
+    assert cause_of(f"{backtrace}{signal}\n3 total processes killed\n").headline == signal
+
+
 def test_different_faults_differ():
     texts = [
         console(EQUALITY.format("gemm", 10, 3)),
