@@ -183,7 +183,8 @@ def broken_tests(window: Window, stability: Stability, live: Flags, record: Reco
         elif old := older.get(counts.test_id):
             since, bad, good = old.since, old.since_commit, old.last_good_commit
         cannot_start, damage = bool(never_started[place]), damages[place]
-        summary = _broken_summary(window, _verb(cannot_start, damage), counts.failures, good, bad, has_passed)
+        verb, broke_in = _verb(cannot_start, damage), int(row) if has_passed else None
+        summary = _broken_summary(window, verb, counts.failures, good, bad, broke_in)
         finding = Finding(
             kind=Kind.BROKEN,
             summary=f"{summary}{damage.clause(counts.failures)}.",
@@ -197,7 +198,8 @@ def broken_tests(window: Window, stability: Stability, live: Flags, record: Reco
         yield Diagnosis(finding, cannot_start=cannot_start)
 
 
-def _broken_summary(window: Window, verb: str, failures: int, good: str, bad: str, has_passed: bool) -> str:
+def _broken_summary(window: Window, verb: str, failures: int, good: str, bad: str, broke_in: int | None) -> str:
+    """`broke_in` is the row of its first failure, if a pass came before that."""
     if window.pull_requests_only:
         return f"{verb} the last {failures} pull requests that ran it"
     opening = f"{verb} {last_runs(failures)}"
@@ -205,4 +207,6 @@ def _broken_summary(window: Window, verb: str, failures: int, good: str, bad: st
         return f"{opening}, though it passed earlier on the same commit, {short(bad)}"
     if good and bad:
         return f"{opening}: it passed at {short(good)} and has failed since {short(bad)}"
-    return opening if has_passed else f"{opening}, with no pass among the runs analysed"
+    if broke_in is None:
+        return f"{opening}, with no pass among the runs analysed"
+    return opening if window.undated[broke_in] else f"{opening}, since {window.times[broke_in]:%Y-%m-%d}"

@@ -80,6 +80,12 @@ def test_a_streak_is_broken_between_two_commits():
     assert actions(analysis) == [(1, "fix")]
 
 
+@pytest.mark.parametrize(("undated", "since"), [(False, ", since 2026-01-15"), (True, "")])
+def test_a_streak_without_commits_is_dated_if_its_runs_are(undated, since):
+    [finding] = judge(draw("." * 10 + "FFF", commit="", undated=undated)).findings
+    assert finding.summary == f"Failed its last 3 runs{since}."
+
+
 def test_a_broken_test_is_said_to_pass_only_on_lanes_that_have_passed_it_since():
     broken = draw(".......FFF")
     others = peer("." * 9, name="gpu"), peer("........F", name="red"), peer(*[".......F"] * 20, name="all-red")
