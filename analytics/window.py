@@ -46,7 +46,7 @@ def aware(moment: np.datetime64) -> datetime:
 
 def naive(moment: datetime) -> np.datetime64:
     """In whole seconds, like the dates of runs."""
-    return naive_exactly(moment).astype("datetime64[s]")
+    return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None), "s")
 
 
 def naive_exactly(moment: datetime) -> np.datetime64:
