@@ -113,9 +113,9 @@ def details_of_finding(finding: Finding, last_good_commit: str) -> str:
     return _sentences(finding.summary, commits, cause)
 
 
-def details_of_exclusion(exclusion: Exclusion) -> str:
+def details_of_exclusion(exclusion: Exclusion, *, knows_other_lanes: bool = True) -> str:
     commit = f" (commit {short(exclusion.since_commit)})" if exclusion.since_commit else ""
-    nowhere = "It runs on no lane." if exclusion.runs_nowhere else ""
+    nowhere = "It runs on no lane." if exclusion.runs_nowhere and knows_other_lanes else ""
     return _sentences(f"{exclusion.how.capitalize()} since {day(exclusion.since)}{commit}.", nowhere, exclusion.reason)
 
 

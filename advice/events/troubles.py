@@ -49,7 +49,7 @@ def present_troubles(lane: Lane, main_runs: Sequence[Run], told_as_slow: Collect
     """The costliest first, so that it leads its event. `told_as_slow` are the tests that were told to near a limit."""
     findings = lane.findings.filter(closed_at=None).order_by("-cost", "id")
     exclusions = list(lane.exclusions.filter(until=None, intended=False).order_by("id"))
-    troubles = [*_of_findings(findings, main_runs, told_as_slow), *_of_exclusions(lane, exclusions)]
+    troubles = [*_of_findings(findings, main_runs, told_as_slow), *_of_exclusions(lane, main_runs, exclusions)]
     if exclusions:
         troubles += _of_offers(lane)
     return troubles
@@ -61,7 +61,7 @@ def past_troubles(lane: Lane, main_runs: Sequence[Run], ended_after: datetime) -
     exclusions = list(lane.exclusions.filter(until__gt=ended_after, intended=False).order_by("-until", "id"))
     slow = Affected.objects.filter(lane=lane, event__kind=EventKind.NEARING_LIMIT).exclude(test=None)
     told_as_slow = set(slow.values_list("test", flat=True))
-    return [*_of_findings(findings, main_runs, told_as_slow), *_of_exclusions(lane, exclusions)]
+    return [*_of_findings(findings, main_runs, told_as_slow), *_of_exclusions(lane, main_runs, exclusions)]
 
 
 def _of_findings(
@@ -114,11 +114,13 @@ def _last_pass_before_the_timeouts(finding: Finding, main_runs: Sequence[Run]) -
     return earlier[-1].commit if earlier and passed_just_before else ""
 
 
-def _of_exclusions(lane: Lane, exclusions: Sequence[Exclusion]) -> Iterator[Trouble]:
+def _of_exclusions(lane: Lane, main_runs: Sequence[Run], exclusions: Sequence[Exclusion]) -> Iterator[Trouble]:
     """A test that seems only to have been renamed is left out, until a person says that it was not."""
     absent = [exclusion.test_id for exclusion in exclusions if exclusion.how == How.ABSENT]
     suggested = SuggestedRename.objects.current().filter(project=lane.project_id, old__in=absent)
     renamed = set(suggested.values_list("old", flat=True))
+    # An event's text is written once, and history reaches the lanes one by one.
+    knows_other_lanes = not lane.catching_up and not any(run.imported for run in main_runs[-1:])
     for exclusion in exclusions:
         if exclusion.test_id not in renamed:
             yield Trouble(
@@ -129,7 +131,7 @@ def _of_exclusions(lane: Lane, exclusions: Sequence[Exclusion]) -> Iterator[Trou
                 problem_id=exclusion.problem_id,
                 since=exclusion.since,
                 found_at=exclusion.since,
-                details=telling.details_of_exclusion(exclusion),
+                details=telling.details_of_exclusion(exclusion, knows_other_lanes=knows_other_lanes),
                 is_past=exclusion.until is not None,
             )
 

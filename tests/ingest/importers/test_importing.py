@@ -28,6 +28,13 @@ def nightlies():
     return {f"{day}/Test.xml": night(day, results(day), OSPlatform="aarch64") for day in range(NIGHTS)}
 
 
+def test_a_lane_that_is_analysed_first_says_nothing_of_the_others(imported, tmp_path):
+    files = {f"gpu/{name}": report for name, report in nightlies().items()}
+    files |= {f"multi-gpu/{day}/Test.xml": night(day, {"nccl": "passed"}) for day in range(NIGHTS)}
+    imported(write(tmp_path / "old", files), "--pattern", "{lane}/{run}")
+    assert Event.objects.get(kind="excluded").details == "Disabled since 11 Mar 2026."
+
+
 def test_an_interrupted_import_goes_on_and_ends_with_advice(imported, api, tmp_path, monkeypatch):
     analysed, analyse = [], refreshing.refresh_lane
     monkeypatch.setattr(refreshing, "refresh_lane", lambda lane: (analysed.append(lane), analyse(lane)))
